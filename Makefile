@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+FOUND_GPU := $(shell if nvidia-smi -L 2>/dev/null | grep -q '^GPU'; then echo cuda; \
+	elif [ -e /dev/kfd ]; then echo rocm; else echo cpu; fi)
+# An earlier `make setup GPU=...` stands: a login node sets up for GPUs that it does not have.
+SET_UP_GPU := $(patsubst .venv/gpu-%,%,$(wildcard .venv/gpu-cuda .venv/gpu-rocm))
+GPU ?= $(or $(firstword $(SET_UP_GPU)),$(FOUND_GPU))
+ifeq ($(filter $(GPU),cuda rocm cpu),)
+$(error GPU=$(GPU) is none of cuda, rocm and cpu)
+endif
+
+.PHONY: all setup lint test
+
+all: setup
+	@if [ $(FOUND_GPU) = cpu ] && command -v sbatch >/dev/null; then \
+		echo "Set up, and stopped: this host has Slurm and no GPU, so it looks like a login node."; \
+		echo "To measure the cluster, describe its systems in config.yaml, run 'source $(BIN)/activate',"; \
+		echo "then 'snakemake --profile profiles/slurm all'. To measure this host: 'snakemake --cores 8 all'."; \
+	elif [ $(GPU) = rocm ] && ! grep -Eq '^engine:|^[^#]*container:' config.yaml; then \
+		echo "Using engine=jax: TensorFlow for ROCm comes in AMD's images (see docs/containers.md)."; \
+		snakemake --cores 8 all --config engine=jax; \
+	else \
+		snakemake --cores 8 all; \
+	fi
+
+setup: .venv/gpu-$(GPU)
+
+.venv/gpu-$(GPU): pyproject.toml envs/constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=...")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint envs/constraints.txt --editable '.[$(GPU),dev]'
+	@rm -f .venv/gpu-* && touch $@
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile rules
+	$(BIN)/snakemake --lint
+
+test: lint
+	$(BIN)/pytest

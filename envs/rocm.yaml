@@ -1,0 +1,16 @@
+# For --sdm conda: sweeps with native JAX workers on AMD GPUs. The node supplies ROCm 7.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - matplotlib==3.11.2
+      - numpy==2.4.6
+      - nvidia-ml-py==13.620.70
+      - pandas==3.1.2
+      - psutil==7.2.2
+      - pydantic==2.14.4
+      - PyYAML==6.0.5
+      - tabulate==0.10.0
+      - jax[rocm7-local]==0.10.2
+      - keras==3.16.0

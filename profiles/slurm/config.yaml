@@ -1,0 +1,8 @@
+# snakemake --profile profiles/slurm all, or: wattmark run --profile slurm
+executor: slurm
+jobs: 32
+local-cores: 4
+# Receipts cross a network file system.
+latency-wait: 60
+# Works with or without an accounting database.
+slurm-status-command: squeue

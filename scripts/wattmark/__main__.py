@@ -1,0 +1,5 @@
+import sys
+
+from wattmark.cli import main
+
+sys.exit(main())

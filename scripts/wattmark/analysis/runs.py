@@ -1,0 +1,123 @@
+"""runs.csv: a row for each run, window and metric, failures included."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from wattmark.files import canonical_json
+from wattmark.records.model import Metric, Window
+from wattmark.records.store import Run
+
+Row = dict[str, Any]
+
+SETTING_COLUMNS = [
+    "engine",
+    "backend",
+    "mode",
+    "devices",
+    "device_ids",
+    "batch_size",
+    "precision",
+    "xla",
+    "variant",
+]
+POINT_COLUMNS = ["system", "series", "workload", *SETTING_COLUMNS, "params", "metric", "unit"]
+RUN_COLUMNS = [
+    *POINT_COLUMNS,
+    *(
+        "repeat",
+        "status",
+        "value",
+        "better",
+        "power_w",
+        "power_scope",
+        "gpu_power_w",
+        "per_watt",
+        "origin",
+        "flags",
+    ),
+    *(
+        "device_kind",
+        "energy_j",
+        "window_s",
+        "idle_power_w",
+        "effort",
+        "headline",
+        "point",
+        "measured_at",
+        "host",
+    ),
+    *("notes", "record"),
+]
+_PER_TIME = re.compile(
+    r"(/|\bper )\s*(s|sec|second|ms|min|minute|h|hr|hour|d|day)\b|(ops|fps|bps|ups|hz)$", re.I
+)
+
+
+def is_rate(unit: str, better: str) -> bool:
+    return better == "higher" and bool(_PER_TIME.search(unit))
+
+
+def _point_cells(run: Run, window: Window | None) -> Row:
+    record = run.record
+    settings: Row = {**record.point.settings, **record.labels, **(window.params if window else {})}
+    cells = {column: settings.pop(column, None) for column in [*SETTING_COLUMNS, "device_kind"]}
+    if record.point.settings.get("batch_size") == "auto":
+        settings["batch_size"] = "auto"
+        cells["batch_size"] = cells["batch_size"] if window else None
+    if record.point.revision > 1:
+        settings["revision"] = record.point.revision
+    if cells["engine"] and record.node and not cells["backend"]:
+        vendor = record.node.gpus[0].vendor if cells["device_kind"] == "gpu" else None
+        cells["backend"] = {"nvidia": "cuda", "amd": "hip", None: "cpu"}[vendor]
+    return cells | {
+        "system": run.system,
+        "series": run.series,
+        "workload": record.point.workload,
+        "device_ids": record.device_ids,
+        "params": canonical_json(settings),
+        "repeat": record.repeat,
+        "status": record.status,
+        "origin": record.origin,
+        "idle_power_w": record.idle.node_w if record.idle else None,
+        "effort": record.effort,
+        "point": record.point.key,
+        "measured_at": f"{record.started_at:%Y-%m-%dT%H:%M:%S.%fZ}",
+        "host": record.node.host if record.node else None,
+        "record": str(run.folder),
+    }
+
+
+def _metric_cells(metric: Metric, configured: Metric | None, is_headline: bool) -> Row:
+    shown = configured if configured and configured.name == metric.name else metric
+    return {"metric": metric.name, "unit": shown.unit, "better": shown.better, "headline": is_headline}
+
+
+def run_rows(run: Run, configured: Metric | None) -> Iterator[Row]:
+    record = run.record
+    if record.status != "ok":
+        cells = _metric_cells(record.headline, configured, is_headline=True)
+        yield _point_cells(run, None) | cells | {"flags": ";".join(record.flags), "notes": record.reason}
+        return
+    for window in record.windows:
+        power = window.power
+        window_s = None if window.start_s is None or window.end_s is None else window.end_s - window.start_s
+        shared = _point_cells(run, window) | {"flags": ";".join(window.flags)}
+        for position, metric in enumerate(window.metrics):
+            row: Row = shared | _metric_cells(metric, configured, position == 0) | {"value": metric.value}
+            # Power belongs to the window, and only the headline is sure to cover exactly that.
+            if position == 0:
+                has_rate = metric.value is not None and is_rate(row["unit"], row["better"])
+                row |= {
+                    "power_w": power.node_w,
+                    "power_scope": power.scope,
+                    "gpu_power_w": power.gpus_in_use_w,
+                    "per_watt": row["value"] / power.node_w if has_rate and power.node_w else None,
+                    "per_gpu_watt": row["value"] / power.gpus_in_use_w
+                    if has_rate and power.gpus_in_use_w
+                    else None,
+                    "energy_j": power.node_w * window_s if power.node_w and window_s else None,
+                    "window_s": window_s,
+                    "notes": " ".join(power.notes),
+                }
+            yield row

@@ -1,0 +1,93 @@
+"""summary.csv: a row for each point and metric, from the repeats of one series."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from wattmark.analysis.runs import POINT_COLUMNS, Row, run_rows
+from wattmark.files import canonical_json
+from wattmark.records.model import Metric
+from wattmark.records.store import Run
+
+SUMMARY_COLUMNS = [
+    *POINT_COLUMNS,
+    *("better", "median", "min", "max", "repeats", "power_w", "power_scope", "gpu_power_w", "per_watt"),
+    *("origin", "flags", "device_kind", "power_min_w", "power_max_w", "per_watt_min", "per_watt_max"),
+    *("per_gpu_watt", "energy_j", "idle_power_w", "effort", "headline", "point", "measured_at", "notes"),
+]
+WIDE_SPREAD = 0.05
+
+
+def shown_runs(runs: list[Run], repeats: int) -> list[Run]:
+    """Of a point's runs, oldest first: those of its newest complete series, else its newest partial one."""
+    by_series = defaultdict(list)
+    for run in runs:
+        if run.record.status == "ok":
+            # Folders merged from two machines can share a number and not their conditions.
+            by_series[run.series, canonical_json(run.record.conditions)].append(run)
+    newest_first = sorted(
+        by_series.values(), key=lambda group: (group[-1].series, group[-1].record.started_at), reverse=True
+    )
+    complete = (group for group in newest_first if len(group) >= repeats)
+    return next(
+        complete, newest_first[0] if newest_first else [max(reversed(runs), key=lambda run: run.series)]
+    )
+
+
+def summary_rows(
+    shown: list[Run], configured: Metric | None, repeats: int, newest_series: int
+) -> Iterator[Row]:
+    groups = defaultdict(list)
+    for run in shown:
+        for row in run_rows(run, configured):
+            groups[tuple(row[column] for column in POINT_COLUMNS if column != "device_ids")].append(row)
+    for rows in groups.values():
+        yield _summarise(rows, repeats, newest_series)
+
+
+def _present(rows: Iterable[Row], column: str) -> list[float]:
+    return [row[column] for row in rows if row.get(column) is not None]
+
+
+def _median(rows: Iterable[Row], column: str) -> float | None:
+    values = _present(rows, column)
+    return statistics.median(values) if values else None
+
+
+def _summarise(rows: list[Row], repeats: int, newest_series: int) -> Row:
+    values = _present(rows, "value")
+    median = _median(rows, "value")
+    # A median never mixes scopes: it takes the runs of the widest.
+    scopes = {row.get("power_scope") for row in rows}
+    scope = next((scope for scope in ("cpu+gpu", "gpu", "cpu") if scope in scopes), None)
+    powered = [row for row in rows if scope and row.get("power_scope") == scope]
+
+    flags = {flag for row in rows for flag in row["flags"].split(";") if flag}
+    status = rows[-1]["status"]
+    conditions = {
+        "wide_spread": median is not None and max(values) - min(values) > WIDE_SPREAD * abs(median),
+        "few_repeats": 0 < len(values) < repeats,
+        "partial_power": any(
+            0 < count < len(rows) for count in (len(powered), len(_present(rows, "gpu_power_w")))
+        ),
+        "older_series": rows[-1]["series"] < newest_series,
+        status if status in ("out_of_memory", "skipped") else "failed": not values,
+    }
+    flags |= {flag for flag, holds in conditions.items() if holds}
+    return rows[-1] | {
+        "median": median,
+        "min": min(values, default=None),
+        "max": max(values, default=None),
+        "repeats": len(values),
+        "power_scope": scope,
+        **{
+            column: _median(powered, column) for column in ("power_w", "per_watt", "energy_j", "idle_power_w")
+        },
+        **{column: _median(rows, column) for column in ("gpu_power_w", "per_gpu_watt")},
+        "power_min_w": min(_present(powered, "power_w"), default=None),
+        "power_max_w": max(_present(powered, "power_w"), default=None),
+        "per_watt_min": min(_present(powered, "per_watt"), default=None),
+        "per_watt_max": max(_present(powered, "per_watt"), default=None),
+        "flags": ";".join(sorted(flags)),
+        "notes": max((row.get("notes") or "" for row in rows), key=len),
+    }

@@ -1,0 +1,79 @@
+"""Writing every table from the manifest's records."""
+
+import logging
+from collections import defaultdict
+from pathlib import Path
+
+from wattmark.analysis.manifest import Manifest
+from wattmark.analysis.runs import RUN_COLUMNS, Row, run_rows
+from wattmark.analysis.spreadsheet import write_table
+from wattmark.analysis.summary import SUMMARY_COLUMNS, shown_runs, summary_rows
+from wattmark.analysis.traces import TRACE_COLUMNS, trace_rows
+from wattmark.records.store import Run, load
+
+SYSTEM_COLUMNS = ["system", "label", "series", "cpu", "gpus", "gpu_count", "driver", "sysfs_root"]
+
+log = logging.getLogger(__name__)
+
+
+def _system_row(name: str, label: str | None, runs: list[Run]) -> Row:
+    row: Row = {"system": name, "label": label or name}
+    newest = max(reversed(runs), key=lambda run: run.series, default=None)
+    if newest and (node := newest.record.node):
+        gpus = ", ".join(dict.fromkeys(gpu.name for gpu in node.gpus))
+        row |= {"series": newest.series, "cpu": node.cpu_model, "gpus": gpus, "gpu_count": len(node.gpus)}
+        row |= {"driver": node.driver, "sysfs_root": node.sysfs_root}
+    return row
+
+
+def _hardest_working(rows: list[Row]) -> Row:
+    """The point whose trace is drawn: training, on the most devices, with the best result."""
+    sign = 1 if rows[0]["better"] == "higher" else -1
+    return max(
+        rows,
+        key=lambda row: (row["series"], row["mode"] != "inference", row["devices"], sign * row["median"]),
+    )
+
+
+def write_tables(manifest: Manifest, folder: Path) -> None:
+    loaded = load(map(Path, manifest.records))
+    for message in loaded.damaged:
+        log.warning("%s", message)
+    by_system, by_point = defaultdict(list), defaultdict(list)
+    for run in loaded.runs:
+        by_system[run.system].append(run)
+        by_point[run.system, run.record.point.key].append(run)
+    # The config's order first: a system's row decides its colour.
+    names = dict.fromkeys([*manifest.labels, *sorted(by_system)])
+    systems = {name: _system_row(name, manifest.labels.get(name), by_system[name]) for name in names}
+    newest = {name: max((run.series for run in by_system[name]), default=0) for name in names}
+    position = {name: index for index, name in enumerate(names)}
+
+    def order(row: Row) -> tuple[object, ...]:
+        text = [str(row[key] or "") for key in ("workload", "engine", "mode", "precision", "xla", "variant")]
+        return (
+            position[row["system"]],
+            *text,
+            row["batch_size"] or 0,
+            row["params"],
+            row["devices"],
+            row["series"],
+        )
+
+    runs, summary, shown, traceable = [], [], {}, defaultdict(list)
+    for (system, key), point_runs in by_point.items():
+        workload = point_runs[0].record.point.workload
+        configured = manifest.headline(system, workload)
+        runs += [row for run in point_runs for row in run_rows(run, configured)]
+        shown[system, key] = shown_runs(point_runs, manifest.repeats)
+        for row in summary_rows(shown[system, key], configured, manifest.repeats, newest[system]):
+            summary.append(row)
+            if row["headline"] and row["median"] is not None and "logical_devices" not in row["flags"]:
+                traceable[system, workload].append(row)
+    traced = map(_hardest_working, traceable.values())
+    traces = (row for point in traced for row in trace_rows(shown[point["system"], point["point"]], point))
+
+    write_table(folder / "runs.csv", RUN_COLUMNS, sorted(runs, key=order))
+    write_table(folder / "summary.csv", SUMMARY_COLUMNS, sorted(summary, key=order))
+    write_table(folder / "systems.csv", SYSTEM_COLUMNS, systems.values())
+    write_table(folder / "traces.csv", TRACE_COLUMNS, traces)

@@ -1,0 +1,98 @@
+"""The `wattmark` command."""
+
+import argparse
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from wattmark import __version__, paths
+from wattmark.doctor import examine
+from wattmark.errors import UserError
+from wattmark.study.loading import load_study
+from wattmark.workflow.survey import survey_study
+from wattmark.workflow.telling import status_text
+
+STUDIES = paths.WORKFLOW / "studies"
+DEFAULT_CORES = "8"
+
+
+def init(study: str | None) -> int:
+    if paths.CONFIG.exists():
+        raise UserError(
+            f"{paths.CONFIG} exists already, and was left as it is. Move it away to start afresh."
+        )
+    shutil.copyfile(STUDIES / f"{study}.yaml" if study else paths.WORKFLOW / paths.CONFIG, paths.CONFIG)
+    print(f"Wrote {paths.CONFIG}. Edit it, check with `wattmark doctor`, and start with `wattmark run`.")
+    return 0
+
+
+def status(config_files: list[Path], settings: list[str]) -> int:
+    overrides = {key: value for key, _, value in (setting.partition("=") for setting in settings)}
+    study = load_study(config_files, overrides)
+    print(status_text(survey_study(study, with_slurm=bool(shutil.which("sbatch")))))
+    return 0
+
+
+def snakemake_arguments(arguments: list[str]) -> list[str]:
+    """Ours go last, so that none of them can swallow a target; `--profile slurm` names the shipped one."""
+    shipped = str(paths.WORKFLOW / "profiles" / "slurm")
+    arguments = [
+        word
+        for argument in arguments
+        for word in (argument.split("=", 1) if argument.startswith("--profile=") else [argument])
+    ]
+    for index, argument in enumerate(arguments[1:], start=1):
+        if (
+            arguments[index - 1] == "--profile"
+            and argument in ("slurm", "profiles/slurm")
+            and not Path(argument).exists()
+        ):
+            arguments[index] = shipped
+    is_remote = any(
+        argument.startswith(("--profile", "--executor")) or argument == "-e" for argument in arguments
+    )
+    has_cores = any(argument.startswith(("--cores", "-c", "--jobs", "-j")) for argument in arguments)
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    ours = [
+        "--snakefile",
+        str(paths.WORKFLOW / "Snakefile"),
+        *([] if has_cores or is_remote else ["--cores", DEFAULT_CORES]),
+    ]
+    return [*arguments[:end], *ours, *arguments[end:]]
+
+
+def run(arguments: list[str]) -> NoReturn:
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", *snakemake_arguments(arguments)])
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="wattmark", description="How fast is this GPU node, and at what power?"
+    )
+    parser.add_argument("--version", action="version", version=f"wattmark {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    starting = commands.add_parser("init", help="write a config.yaml in this folder")
+    starting.add_argument(
+        "--study", choices=sorted(path.stem for path in STUDIES.glob("*.yaml")), help="a ready-made study"
+    )
+    commands.add_parser("doctor", help="list devices, frameworks, sensors and the container runtime")
+    asking = commands.add_parser("status", help="count each system's finished, failed and missing runs")
+    asking.add_argument("--configfile", type=Path, nargs="+", default=[], help="in place of config.yaml")
+    asking.add_argument("--config", nargs="+", default=[], metavar="KEY=VALUE", help="as given to `run`")
+    commands.add_parser("run", help="run the workflow here; further arguments go to Snakemake")
+    return parser
+
+
+def main() -> int:
+    if sys.argv[1:2] == ["run"]:
+        run(sys.argv[2:])
+    options = _parser().parse_args()
+    try:
+        if options.command == "init":
+            return init(options.study)
+        return examine() if options.command == "doctor" else status(options.configfile, options.config)
+    except (UserError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1

@@ -1,0 +1,154 @@
+"""`wattmark doctor`: what this machine can measure, with a remedy for each thing missing."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from wattmark.errors import UserError
+from wattmark.runner.idle import idle_power
+from wattmark.runner.launch import EXPLAINED, FIND_RUNTIME, NO_RUNTIME, after_setup
+from wattmark.sensors.machine import Machine, probe
+from wattmark.study.config import Study, System
+from wattmark.study.loading import load_study
+from wattmark.workflow.survey import survey_study
+from wattmark.workloads.frameworks import DISTRIBUTIONS
+
+_ASK_FRAMEWORK = {
+    "tensorflow": "import tensorflow as f; gpus = len(f.config.list_physical_devices('GPU'))",
+    "jax": "import jax as f; gpus = sum(device.platform != 'cpu' for device in f.devices())",
+}
+_ANSWER = "import json, keras; print(json.dumps([f.__version__, keras.__version__, gpus]))"
+
+
+class Finding(NamedTuple):
+    is_well: bool
+    text: str
+    stops_the_study: bool = False
+
+
+def _devices(machine: Machine) -> Iterator[Finding]:
+    node = machine.node
+    yield Finding(True, f"CPU: {node.cpu_model}, {node.cpu_cores} cores, {node.memory_bytes / 1e9:.0f} GB")
+    visible = {device.gpu_index for device in node.devices}
+    for gpu in node.gpus:
+        facts: list[object] = [
+            gpu.name,
+            gpu.memory_bytes and f"{gpu.memory_bytes / 1e9:.0f} GB",
+            f"driver {node.driver}",
+        ]
+        facts += [
+            gpu.power_limit_w and f"limit {gpu.power_limit_w:.0f} W",
+            gpu.index not in visible and "masked",
+        ]
+        yield Finding(True, f"GPU {gpu.index}: {', '.join(map(str, filter(None, facts)))}")
+        if pids := machine.gpu_processes(gpu.index):
+            yield Finding(
+                False,
+                f"GPU {gpu.index} is in use by process(es) {sorted(pids)}. Stop them, or runs are flagged.",
+            )
+    if machine.gpu_problem:
+        yield Finding(False, machine.gpu_problem)
+    elif not node.gpus:
+        yield Finding(
+            False,
+            "No GPU, so the CPU is measured. If there is one, install its driver, or run this on its node.",
+        )
+
+
+def _sensors(machine: Machine) -> Iterator[Finding]:
+    idle = idle_power(machine, machine.node.devices)
+    if idle and idle.node_w:
+        yield Finding(
+            True, f"{idle.node_w:.0f} W now, from {', '.join(idle.node_sensors)} (scope {idle.scope})"
+        )
+    for note in idle.notes if idle else machine.notes:
+        yield Finding(False, note)
+
+
+def _framework(engine: str, gpu_count: int) -> Finding:
+    try:
+        asked = subprocess.run(
+            [sys.executable, "-c", f"{_ASK_FRAMEWORK[engine]}; {_ANSWER}"],
+            env=os.environ | {"KERAS_BACKEND": engine, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"},
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+    except subprocess.TimeoutExpired:
+        return Finding(False, f"{engine} hangs as it starts. Check the GPU's driver.")
+    if asked.returncode:
+        cause = asked.stderr.strip().rpartition("\n")[2]
+        return Finding(False, f"{engine} does not start ({cause}). Run `make setup`, or use a `container`.")
+    version, keras_version, gpus = json.loads(asked.stdout.splitlines()[-1])
+    text = f"{engine} {version} with Keras {keras_version} sees {gpus} of {gpu_count} GPU(s)"
+    if gpus < gpu_count:
+        return Finding(False, f"{text}. Run `make setup GPU=cuda` or `GPU=rocm`, or use a `container`.")
+    return Finding(True, text)
+
+
+def _runtime(system: System) -> Finding:
+    script = after_setup(system, [FIND_RUNTIME, 'exec "$runtime" --version'])
+    asked = subprocess.run(script, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    said = (asked.stdout.strip() or asked.stderr.strip() or NO_RUNTIME).rpartition("\n")[2]
+    return Finding(asked.returncode == 0, said.removeprefix(EXPLAINED))
+
+
+def _scheduler() -> Finding:
+    if sbatch := shutil.which("sbatch"):
+        return Finding(True, f"Slurm: {sbatch}")
+    return Finding(
+        False, "No Slurm. Without it, run `only=NAME` on each machine and copy results/NAME/ home."
+    )
+
+
+def _study(study: Study, frameworks: dict[str, Finding]) -> Iterator[Finding]:
+    for survey in survey_study(study, with_slurm=bool(shutil.which("sbatch"))):
+        if survey.where == "elsewhere":
+            yield Finding(True, f"{survey.name}: left for elsewhere, since {survey.why_elsewhere}")
+            continue
+        system, problems = survey.system, [survey.problem]
+        for entry in survey.entries:
+            tool = entry.workload.tool(entry.options, study.defaults)
+            problems.append(tool.problem)
+            if entry.container and not (runtime := _runtime(system)).is_well:
+                problems.append(runtime.text)
+            # With a `setup` or `python` of its own, the system has frameworks that were not tried above.
+            is_as_tried = not (entry.container or system.setup or system.python or system.cpu_devices)
+            if is_as_tried and tool.name in frameworks and not frameworks[tool.name].is_well:
+                problems.append(f"it needs {tool.name}; see above.")
+        found = [
+            Finding(False, f"{survey.name}: {problem}", True)
+            for problem in dict.fromkeys(problems)
+            if problem
+        ]
+        yield from found or [Finding(True, f"{survey.name}: {len(survey.due)} run(s) to make")]
+
+
+def examine() -> int:
+    """Prints the findings. Non-zero if this folder's study cannot run."""
+    findings: list[Finding] = []
+
+    def section(title: str, found: list[Finding]) -> None:
+        print(
+            title,
+            *(f"  {'ok     ' if f.is_well else 'missing'}  {f.text}" for f in found),
+            sep="\n",
+            flush=True,
+        )
+        findings.extend(found)
+
+    machine = probe()
+    section("Devices", list(_devices(machine)))
+    section("Power sensors", list(_sensors(machine)))
+    frameworks = {engine: _framework(engine, len(machine.node.devices)) for engine in DISTRIBUTIONS}
+    section("Frameworks", list(frameworks.values()))
+    section("Container runtime and scheduler", [_runtime(System()), _scheduler()])
+    try:
+        section("This folder's study", list(_study(load_study(), frameworks)))
+    except UserError as error:
+        section("This folder's study", [Finding(False, str(error), True)])
+    return int(any(finding.stops_the_study for finding in findings))

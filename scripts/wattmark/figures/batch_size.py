@@ -1,0 +1,48 @@
+"""Throughput against batch size, on each system's fewest devices."""
+
+import pandas as pd
+
+from wattmark.figures import style
+from wattmark.figures.data import Data, by_setting, by_system, devices_name
+
+TITLE = "throughput by batch size"
+
+
+def draw(data: Data) -> style.Drawn:
+    if data.measured.empty:
+        return style.empty(data, TITLE, [])
+    fewest = data.points["system"].map(data.measured.groupby("system")["devices"].min())
+    points = data.points[(data.points["devices"] == fewest) & data.points["batch_size"].notna()]
+    too_big = points[points["flags"].str.contains("out_of_memory")]
+    settings, notes = by_setting(points[points["median"].notna()])
+    too_big_by_setting, _ = by_setting(too_big)
+    figure, axes = style.panels(len(settings), 4.6, 3.6, sharey=True, sharex=True)
+    for axis, (name, panel) in zip(axes, settings.items(), strict=True):
+        for system in by_system(panel):
+            style.line(axis, system, "batch_size")
+        for level, system in enumerate(by_system(too_big_by_setting.get(name, too_big[:0]))):
+            heights = [0.04 + 0.04 * level] * len(system)
+            axis.scatter(
+                system["batch_size"],
+                heights,
+                marker="x",
+                color=style.colour(system),
+                transform=axis.get_xaxis_transform(),
+            )
+        axis.set(title=style.short(name, 45), xlabel="images a device", ylabel=data.unit)
+    rows = pd.concat(settings.values())
+    sizes = sorted(points["batch_size"].unique())
+    axes[0].set_xscale("log", base=2)
+    axes[0].set_xticks(
+        sizes[:: 1 + len(sizes) // 9], [f"{size:.0f}" for size in sizes[:: 1 + len(sizes) // 9]]
+    )
+    axes[0].set(xlim=(sizes[0] / 1.3, sizes[-1] * 1.3), ylim=(0, rows["max"].max() * 1.1))
+    axes[0].minorticks_off()
+    firsts = [system.iloc[0] for system in by_system(rows)]
+    style.legend(
+        figure,
+        rows,
+        ["" if row["device_kind"] == "cpu" else devices_name(row["devices"], "gpu") for row in firsts],
+    )
+    crosses = ["A cross marks a batch that does not fit."] if len(too_big) else []
+    return style.finish(figure, data, TITLE, rows, [*crosses, *notes])

@@ -1,0 +1,56 @@
+"""Building blocks of the config models, shared by the study and the workloads."""
+
+import re
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+T = TypeVar("T")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+    )
+
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _without_repeats(values: list[T]) -> list[T]:
+    if not values:
+        raise ValueError("an empty list sweeps nothing. Give at least one value, or remove the key")
+    return list(dict.fromkeys(values))
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"{str(value).lower()} is not a number. Give a whole number")
+    return value
+
+
+def _plain_text(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("it holds a NUL character. Remove it")
+    return text
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"{pattern!r} is not a regular expression ({error}). Mend it") from None
+    return pattern
+
+
+Axis = Annotated[list[T], BeforeValidator(_as_list), AfterValidator(_without_repeats)]
+Count = Annotated[int, BeforeValidator(_not_boolean), Field(ge=1)]
+Seconds = Annotated[float, BeforeValidator(_not_boolean), Field(gt=0, le=30 * 86400)]
+Value = Annotated[str, AfterValidator(_plain_text)]
+Text = Annotated[str, Field(min_length=1), AfterValidator(_plain_text)]
+Pattern = Annotated[Text, AfterValidator(_compiles)]

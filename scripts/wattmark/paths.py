@@ -1,0 +1,19 @@
+"""Where things live. Relative paths start at the study's folder, which is the working folder."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).resolve().parent
+BOOT = PACKAGE / "boot.py"
+# A wheel carries the workflow's files inside the package; a clone has them at its root.
+WORKFLOW = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
+
+CONFIG = Path("config.yaml")
+RESULTS = Path("results")
+FIGURES = RESULTS / "figures"
+
+# Everything below can be deleted between invocations.
+SCRATCH = Path(".wattmark")
+IMAGES = SCRATCH / "images"
+COMPILE_CACHE = SCRATCH / "compiled"
+JOBS = SCRATCH / "jobs"
+MANIFEST = SCRATCH / "manifest.json"

@@ -1,0 +1,1 @@
+"""The stored format, and nothing else. docs/records.md describes it."""

@@ -1,0 +1,133 @@
+"""What a run leaves behind. A change here that old records do not fit needs a migration in store.py."""
+
+from functools import cached_property
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, JsonValue
+
+from wattmark.files import short_hash
+
+FORMAT_VERSION = 1
+
+Status = Literal["ok", "out_of_memory", "crashed", "timed_out", "check_failed", "no_metric", "skipped"]
+Better = Literal["higher", "lower"]
+Vendor = Literal["nvidia", "amd"]
+SensorKind = Literal["gpu", "package", "dram", "cpu_state"]
+Scope = Literal["cpu+gpu", "gpu", "cpu"]
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Gpu(Stored):
+    index: int
+    vendor: Vendor
+    name: str
+    uuid: str | None = None
+    pci_address: str | None = None
+    architecture: str | None = None  # sm_90, gfx906
+    memory_bytes: int | None = None
+    power_limit_w: float | None = None
+
+
+class Device(Stored):
+    """What a worker can be given: a GPU, or a slice of one."""
+
+    gpu_index: int
+    mask_entry: str
+    name: str
+    memory_bytes: int | None = None
+    is_slice: bool = False
+
+
+class Node(Stored):
+    host: str
+    cpu_model: str
+    cpu_cores: int  # those that a worker may use
+    memory_bytes: int
+    kernel: str
+    driver: str | None = None
+    gpus: list[Gpu] = []  # all of the node's, for power
+    devices: list[Device] = []  # those that the masks leave, for work
+    sysfs_root: str | None = None  # set when WATTMARK_SYSFS redirected the sensors
+
+
+class Point(Stored):
+    workload: str  # the name in the config
+    kind: str  # the code that runs it
+    revision: int
+    settings: dict[str, JsonValue]
+
+    @cached_property
+    def key(self) -> str:
+        return short_hash([self.workload, self.kind, self.revision, self.settings])
+
+
+class Metric(Stored):
+    name: str
+    unit: str
+    better: Better = "higher"
+    value: float | None = None
+
+
+class Check(Stored):
+    passed: bool
+    detail: str
+
+
+class SensorEnergy(Stored):
+    sensor: str
+    kind: SensorKind
+    energy_j: float | None = None
+    method: Literal["counter", "instant", "averaged"] | None = None
+    counter_j: float | None = None
+    sampled_j: float | None = None
+    reason: str | None = None  # why energy_j is null
+
+
+class Power(Stored):
+    node_w: float | None = None
+    scope: Scope | None = None
+    gpus_in_use_w: float | None = None
+    # The sensors behind the two sums, so that a trace can be added up the same way.
+    node_sensors: list[str] = []
+    in_use_sensors: list[str] = []
+    notes: list[str] = []  # what is missing and why, and what is normal but worth knowing
+
+
+class Window(Stored):
+    params: dict[str, JsonValue] = {}  # tell one run's windows apart, and settle `auto` settings
+    start_s: float | None = None  # on the trace's clock; an imported log may have none
+    end_s: float | None = None
+    steps: int | None = None
+    metrics: list[Metric]  # the first is the headline
+    check: Check
+    flags: list[str] = []
+    energy: list[SensorEnergy] = []
+    power: Power = Power()
+
+
+class Record(Stored):
+    format_version: int = FORMAT_VERSION
+    origin: Literal["measured", "imported"] = "measured"
+    point: Point
+    repeat: int
+    status: Status
+    reason: str | None = None
+    headline: Metric  # without a value: names the table row of a run that gave no number
+    labels: dict[str, str] = {}  # table columns that are no part of the point's identity
+    effort: str | None = None
+    invocation: str | None = None
+    started_at: AwareDatetime
+    duration_s: float = 0
+    node: Node | None = None
+    device_ids: str = ""
+    conditions: dict[str, str] = {}  # what a series holds constant
+    software: dict[str, str] = {}
+    environment: dict[str, str] = {}  # inherited variables that steer performance
+    command: list[str] = []
+    idle: Power | None = None
+    artefacts: dict[str, str] = {}  # name to file, beside record.json
+    flags: list[str] = []  # doubt about a run that has no window
+    windows: list[Window] = []

@@ -1,0 +1,51 @@
+"""The stored sensor trace: a gzipped CSV with a row for each reading."""
+
+import csv
+import gzip
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+TRACE_FILE = "trace.csv.gz"
+
+
+class Reading(NamedTuple):
+    time_s: float
+    energy_j: float | None = None  # cumulative, from an arbitrary origin
+    power_w: float | None = None
+    temperature_c: float | None = None
+    clock_mhz: float | None = None
+    throttle: str = ""  # any of: thermal, hardware, power_cap
+    counter_lost: str = ""  # why the energy since the last reading is unknown
+    error: str = ""
+
+
+Trace = dict[str, list[Reading]]
+
+
+@contextmanager
+def trace_writer(path: Path) -> Iterator[Callable[[str, Reading], None]]:
+    # The lightest compression, since it runs beside the measurement.
+    with gzip.open(path, "wt", compresslevel=1, encoding="utf-8", newline="") as stream:
+        rows = csv.writer(stream)
+        rows.writerow(["sensor", *Reading._fields])
+
+        def write(sensor: str, reading: Reading) -> None:
+            rows.writerow([sensor, *(round(cell, 6) if type(cell) is float else cell for cell in reading)])
+
+        yield write
+
+
+def read_trace(path: Path) -> Trace:
+    trace: Trace = defaultdict(list)
+    with gzip.open(path, "rt", encoding="utf-8", newline="") as stream:
+        rows = csv.reader(stream)
+        next(rows, None)
+        for sensor, time_s, *numbers, throttle, lost, error in rows:
+            energy, power, temperature, clock = (float(cell) if cell else None for cell in numbers)
+            trace[sensor].append(
+                Reading(float(time_s), energy, power, temperature, clock, throttle, lost, error)
+            )
+    return dict(trace)

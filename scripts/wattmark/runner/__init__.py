@@ -1,0 +1,1 @@
+"""Making runs: the lock, the launch, the window and its flags."""

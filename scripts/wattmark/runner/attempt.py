@@ -1,0 +1,108 @@
+"""One worker process from start to end: its outcome, with power and flags on each window."""
+
+import re
+import signal
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from wattmark.records.model import Device, Window
+from wattmark.records.trace import TRACE_FILE, Trace, read_trace, trace_writer
+from wattmark.runner.launch import EXPLAINED
+from wattmark.runner.neighbours import Neighbours
+from wattmark.runner.process import Ending, run_guarded, signal_name
+from wattmark.runner.sampler import WATCH_PERIOD_S, Sampler
+from wattmark.sensors.base import read_text
+from wattmark.sensors.machine import Machine
+from wattmark.sensors.power import window_power
+from wattmark.workloads.base import Outcome, OutputReader
+from wattmark.workloads.worker import OUT_OF_MEMORY
+
+LOG_FILE = "log.txt"
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Where a run takes place."""
+
+    machine: Machine
+    devices: list[Device]  # empty for work on the CPU
+    folder: Path
+    lock_descriptor: int
+    keep_going: Callable[[], bool]
+
+
+def attempt(
+    bench: Bench, argv: list[str], reader: OutputReader, timeout_s: float
+) -> tuple[Outcome, set[str]]:
+    """The outcome, and the flags of the process as a whole. Appends to the log and replaces the trace."""
+    neighbours = Neighbours(bench.machine, {device.gpu_index for device in bench.devices})
+    last_lines: deque[str] = deque(maxlen=20)
+    kills_before = _kills_for_memory()
+    origin_s = time.monotonic()
+    with (
+        trace_writer(bench.folder / TRACE_FILE) as write,
+        (bench.folder / LOG_FILE).open("ab", buffering=0) as log,
+    ):
+        sampler = Sampler(bench.machine.sensors, write, neighbours.watch, origin_s)
+
+        def on_line(line: str, time_s: float) -> None:
+            is_ours = line.startswith("WATTMARK ")
+            if reader.feed(line, time_s) or is_ours:
+                sampler.mark_edge()
+            if not is_ours and line.strip():
+                last_lines.append(line.strip())
+
+        with sampler.running():
+            ending = run_guarded(argv, bench.lock_descriptor, timeout_s, log, on_line, bench.keep_going)
+
+    outcome = reader.finish(ending.exit_status == 0, ending.exited_s)
+    if ending.timed_out:
+        outcome = Outcome(
+            "timed_out", f"Stopped after {timeout_s:g} s. If it was not hanging, raise `timeout_s`."
+        )
+    elif outcome.status == "crashed" and outcome.reason is None:
+        outcome = _explain_crash(ending, list(last_lines), _kills_for_memory() > kills_before, outcome)
+    if signal_name(ending.exit_status) and not ending.timed_out:
+        time.sleep(1)  # if a scheduler is ending the whole job, our own signal follows, and this is no crash
+
+    trace = read_trace(bench.folder / TRACE_FILE)
+    windows = [_with_power(window, bench, trace, neighbours, origin_s) for window in outcome.windows]
+    return replace(outcome, windows=windows), neighbours.flags(origin_s, ending.exited_s, WATCH_PERIOD_S)
+
+
+def _with_power(
+    window: Window, bench: Bench, trace: Trace, neighbours: Neighbours, origin_s: float
+) -> Window:
+    assert window.start_s is not None and window.end_s is not None
+    start_s, end_s = window.start_s - origin_s, window.end_s - origin_s
+    sensors = [sensor.info for sensor in bench.machine.sensors]
+    measured = window_power(sensors, bench.machine.notes, trace, bench.devices, start_s, end_s)
+    flags = {*window.flags, *measured.flags, *neighbours.flags(window.start_s, window.end_s, WATCH_PERIOD_S)}
+    update = {"start_s": start_s, "end_s": end_s, "energy": measured.energy, "power": measured.power}
+    return window.model_copy(update=update | {"flags": sorted(flags)})
+
+
+def _kills_for_memory() -> int:
+    count = re.search(r"^oom_kill (\d+)", read_text(Path("/proc/vmstat")) or "", re.MULTILINE)
+    return int(count[1]) if count else 0
+
+
+def _explain_crash(ending: Ending, last_lines: list[str], kernel_killed: bool, outcome: Outcome) -> Outcome:
+    last = last_lines[-1][:300] if last_lines else ""
+    if last.startswith(EXPLAINED):
+        return replace(outcome, reason=f"Could not start: {last.removeprefix(EXPLAINED)}")
+    if ending.exit_status == 128 + signal.SIGKILL and kernel_killed:
+        return replace(
+            outcome, status="out_of_memory", reason="The kernel ended it: the host ran out of memory."
+        )
+    if ending.exit_status == 128 + signal.SIGABRT and OUT_OF_MEMORY.search(last):
+        return replace(outcome, status="out_of_memory", reason=last)
+    name = signal_name(ending.exit_status)
+    reason = f"Ended by {name}" if name else f"Exit status {ending.exit_status}"
+    reason += f', after printing "{last}".' if last else ", with no output."
+    if ending.exit_status == 127 or "executable file not found" in last:
+        reason += " (A program is missing: check `command`, `python` and what the `container` holds.)"
+    return replace(outcome, reason=reason)

@@ -1,0 +1,84 @@
+"""The parent of every worker: `guard LOCK_DESCRIPTOR PROGRAM...`. It leaves nothing running behind it.
+
+Its terminal belongs to the runner, so the kernel hangs it up however the runner dies, `kill -9`
+included. It keeps the host lock open until the last descendant is gone.
+"""
+
+import contextlib
+import ctypes
+import fcntl
+import os
+import signal
+import sys
+import termios
+import time
+from pathlib import Path
+
+import psutil
+
+EXITED = "WATTMARK exited"
+GRACE_S = 3.0
+_PR_SET_CHILD_SUBREAPER = 36
+_SIGNALS = {signal.SIGCHLD, signal.SIGHUP, signal.SIGINT, signal.SIGTERM}
+
+
+def adopt_orphans() -> None:
+    """Descendants that daemonise become our children, not init's."""
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def end_descendants(grace_s: float) -> None:
+    kill_at_s = time.monotonic() + grace_s
+    asked: set[int] = set()
+    while descendants := psutil.Process().children(recursive=True):
+        for process in descendants:
+            with contextlib.suppress(psutil.Error):
+                if time.monotonic() >= kill_at_s:
+                    process.kill()
+                elif process.pid not in asked:
+                    asked.add(process.pid)
+                    process.terminate()
+        time.sleep(0.02)
+        with contextlib.suppress(ChildProcessError):
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
+
+
+def _start(argv: list[str]) -> int:
+    if child := os.fork():
+        return child
+    try:
+        # If the host runs out of memory, the kernel should end the worker and not the study.
+        with contextlib.suppress(OSError):
+            Path("/proc/self/oom_score_adj").write_text("1000")
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])
+        os.execvp(argv[0], argv)
+    finally:
+        os._exit(127)
+
+
+def _wait(child: int) -> int:
+    """The exit status as a shell gives it: 128 + N for signal N."""
+    while (received := signal.sigwait(_SIGNALS)) == signal.SIGCHLD:
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            if ended[0] == child:
+                code = os.waitstatus_to_exitcode(ended[1])
+                return code if code >= 0 else 128 - code
+    return 128 + received
+
+
+def main() -> int:
+    os.set_inheritable(int(sys.argv[1]), False)
+    signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+    adopt_orphans()
+    fcntl.ioctl(sys.stdout.fileno(), termios.TIOCSCTTY, 0)
+    status = _wait(_start(sys.argv[2:]))
+    with contextlib.suppress(OSError):
+        os.write(sys.stdout.fileno(), f"\n{EXITED}\n".encode())
+    end_descendants(GRACE_S)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

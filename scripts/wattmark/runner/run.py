@@ -1,0 +1,109 @@
+"""One run of one point, from its settings to its record."""
+
+import os
+import re
+import time
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from wattmark import __version__
+from wattmark.errors import UserError
+from wattmark.records.model import Record
+from wattmark.records.trace import TRACE_FILE
+from wattmark.runner.attempt import LOG_FILE, Bench, attempt
+from wattmark.runner.images import ready_image
+from wattmark.runner.launch import Launcher
+from wattmark.study.config import Study, System
+from wattmark.study.points import Planned
+from wattmark.study.series import Conditions
+from wattmark.workloads.base import Outcome, Settings
+
+# Inherited variables that steer performance. A fixed list, so that no secret reaches a record.
+_WORTH_RECORDING = re.compile(
+    r"XLA_FLAGS|(NCCL|RCCL|OMP|KMP|MIOPEN|HSA|TF_ENABLE|TF_NUM|TF_CUDNN|TF_GPU)_\w+"
+)
+
+
+@dataclass
+class Runner:
+    study: Study
+    system: System
+    planned: Planned
+    bench: Bench
+    cache: Path
+    timeout_s: float
+    _command: list[str] = field(default_factory=list)
+    _flags: set[str] = field(default_factory=set)
+
+    def measure(
+        self, earlier: list[Record], hardware: Conditions, software: Conditions, **provenance: Any
+    ) -> Record:
+        """`earlier` is this point's records in the series; `provenance` is more fields for the record."""
+        planned, entry = self.planned, self.planned.entry
+        started_at, started_s = datetime.now(UTC), time.monotonic()
+        if reason := planned.variant.skip_reason:
+            outcome = Outcome("skipped", reason)
+        else:
+            windows = [window for record in earlier if record.status == "ok" for window in record.windows]
+            outcome = entry.workload.settle(
+                dict(planned.point.settings), planned.target, windows, self._attempt
+            )
+
+        is_logical = not planned.target.is_gpu and planned.devices > 1
+        extra_flags = ["logical_devices"] if is_logical else []
+        artefacts = {"log": LOG_FILE, "trace": TRACE_FILE}
+        return Record(
+            point=planned.point,
+            status=outcome.status,
+            # A run that failed has not used its framework or image, so mending those opens no series.
+            conditions=hardware | (software if outcome.status in ("ok", "out_of_memory") else {}),
+            reason=outcome.reason,
+            headline=entry.workload.headline(entry.options),
+            labels=planned.variant.labels,
+            effort=self.study.effort,
+            started_at=started_at,
+            duration_s=time.monotonic() - started_s,
+            node=self.bench.machine.node,
+            device_ids=",".join(str(device.gpu_index) for device in self.bench.devices) or "cpu",
+            software={"wattmark": __version__, **outcome.software, **self._container()},
+            environment={
+                name: value for name, value in os.environ.items() if _WORTH_RECORDING.fullmatch(name)
+            },
+            command=self._command,
+            artefacts={name: file for name, file in artefacts.items() if (self.bench.folder / file).exists()},
+            flags=[] if outcome.windows else sorted([*self._flags, *extra_flags]),
+            windows=[
+                window.model_copy(update={"flags": window.flags + extra_flags}) for window in outcome.windows
+            ],
+            **provenance,
+        )
+
+    def _container(self) -> dict[str, str]:
+        reference = self.planned.entry.container
+        image = ready_image(reference) if reference else None
+        return {"container": str(reference), "container_digest": image.digest} if image else {}
+
+    def _attempt(self, settings: Settings) -> Outcome:
+        entry = self.planned.entry
+        image = ready_image(entry.container) if entry.container else None
+        if entry.container and image is None:
+            raise UserError(
+                f"The image {entry.container} has gone or changed since it was pulled. Run again."
+            )
+        self.cache.mkdir(parents=True, exist_ok=True)
+        launcher = Launcher(
+            self.system,
+            image.file if image else None,
+            self.cache,
+            self.planned.target.vendor,
+            self.bench.devices,
+        )
+        launch = entry.workload.launch(entry.options, settings, launcher.place)
+        self._command = launch.argv
+        outcome, flags = attempt(self.bench, launcher.argv(launch), launch.reader, self.timeout_s)
+        self._flags |= flags
+        if outcome.status == "timed_out" and self.timeout_s < entry.options.timeout_s:
+            return Outcome("timed_out", "It does not fit in one allocation. Raise `slurm.max_minutes`.")
+        return outcome

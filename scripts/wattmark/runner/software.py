@@ -1,0 +1,44 @@
+"""A series' software: the image's digest, or the versions that a native worker would load."""
+
+import re
+import shlex
+import subprocess
+
+from wattmark.runner.images import ready_image
+from wattmark.runner.launch import after_setup, export, native_python
+from wattmark.study.config import Study, System
+from wattmark.study.points import Entry
+from wattmark.study.series import Conditions
+
+# Importing a framework takes seconds, and the interpreter may be as old as tf_cnn_benchmarks needs.
+_LIST_INSTALLED = (
+    "import os, sys\n"
+    "for folder in filter(os.path.isdir, sys.path): print('\\n'.join(sorted(os.listdir(folder))))"
+)
+
+
+def installed_versions(system: System) -> dict[str, str]:
+    program = shlex.join([native_python(system), "-c", _LIST_INSTALLED])
+    argv = after_setup(system, [*export(system.env), program])
+    try:
+        listing = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=120).stdout
+    except subprocess.TimeoutExpired:
+        return {}
+    found = re.findall(r"^(\w+)-(.+)\.dist-info$", listing.decode(errors="replace"), re.MULTILINE)
+    return {name.lower(): version for name, version in reversed(found)}  # the first on the path wins
+
+
+def software_conditions(
+    study: Study, system: System, entry: Entry, ask_interpreter: bool = True
+) -> Conditions:
+    """What is unknown or not installed is left out, and so counts as no change."""
+    tool = entry.workload.tool(entry.options, study.defaults)
+    versions = dict(tool.versions)
+    if entry.container is None:
+        versions["image"] = "none"
+        if tool.distributions and ask_interpreter:
+            installed = installed_versions(system)
+            versions |= {name: installed[name] for name in tool.distributions if name in installed}
+    elif image := ready_image(entry.container):
+        versions["image"] = image.digest
+    return {f"{name} of {entry.name} ({tool.name})": version for name, version in versions.items()}

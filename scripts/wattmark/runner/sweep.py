@@ -1,0 +1,184 @@
+"""One sweep on this node: run the points that have no record, and save each as it finishes."""
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from wattmark import paths
+from wattmark.errors import UserError
+from wattmark.records.model import Power, Record
+from wattmark.records.store import Run, Store, load
+from wattmark.runner.attempt import Bench
+from wattmark.runner.idle import idle_power
+from wattmark.runner.lock import host_lock
+from wattmark.runner.process import StoppedError
+from wattmark.runner.run import Runner
+from wattmark.runner.software import software_conditions
+from wattmark.sensors.machine import Machine, probe
+from wattmark.study import placement, progress, series
+from wattmark.study.config import Study, System
+from wattmark.study.points import Planned, describe, expand, workload_entries
+
+log = logging.getLogger(__name__)
+
+
+class OutOfTimeError(Exception):
+    """The allocation cannot hold the next run."""
+
+
+@dataclass(frozen=True)
+class Assignment:
+    study: Study
+    name: str
+    system: System
+    workload: str
+    repeat: int
+    invocation: str
+    series: int  # the lowest that may be used
+    series_reason: str
+    keep_going: Callable[[], bool]
+    expects_gpus: bool = False  # the scheduler was asked for some
+    deadline_s: float | None = None  # the allocation's end, on the monotonic clock
+
+
+def checked_machine(name: str, system: System, expects_gpus: bool = False) -> Machine:
+    machine = probe(system.env)
+    if why := placement.mismatch(system, machine.node):
+        raise UserError(f"{why}. Mend the `match` of {name}, or ask Slurm for the right nodes.")
+    if not system.cpu_devices:
+        if machine.gpu_problem:
+            raise UserError(f"{machine.gpu_problem} To measure the CPU, give the system `cpu_devices: 1`.")
+        if expects_gpus and not machine.node.devices:
+            raise UserError(
+                f"Slurm granted GPUs, and {machine.node.host} shows none. Check the driver there."
+            )
+    return machine
+
+
+class Sweep:
+    def __init__(self, job: Assignment) -> None:
+        self._job = job
+        self._store = Store(paths.RESULTS)
+        self._points = expand(job.study, job.name, job.system, self._probe().node)
+        history = load(self._store.system_run_folders(job.name)).runs
+        self._durations = progress.Durations(run.record for run in history)
+        # Any workload's new image opens the series, so that the first sweep already lands in it.
+        self._images: series.Conditions = {}
+        for entry in workload_entries(job.study, job.name, job.system):
+            self._images |= software_conditions(job.study, job.system, entry, ask_interpreter=False)
+        self._series = 0
+        self._conditions: series.Conditions = {}
+        self._records: list[Record] = []  # of the series
+        self._runs_made = 0
+
+    def run(self) -> None:
+        ours = [planned for planned in self._points if planned.point.workload == self._job.workload]
+        # The first of these joins a series. If this node needs a new one, earlier repeats are missing too.
+        self._visit(ours[0], 1)
+        for run in self._due(ours, self._job.repeat):
+            self._visit(run.planned, run.repeat)
+
+    def _probe(self) -> Machine:
+        return checked_machine(self._job.name, self._job.system, self._job.expects_gpus)
+
+    def _due(self, points: list[Planned], repeats: int) -> list[progress.PlannedRun]:
+        runs = progress.planned_runs(points, repeats, self._records)
+        return [run for run in runs if progress.is_due(run.state, run.record, self._job.invocation)]
+
+    def _visit(self, planned: Planned, repeat: int) -> None:
+        job = self._job
+        with host_lock(alone=True) as lock_descriptor:
+            if not job.keep_going():
+                raise StoppedError
+            # Asked again for each run, since a power limit or a package can change during a long sweep.
+            machine = self._probe()
+            if planned.target.is_gpu and len(machine.node.devices) < planned.devices:
+                raise UserError(f"{machine.node.host} lost a GPU during the sweep. Check its driver's log.")
+            hardware = series.hardware_conditions(machine.node, planned.target.is_gpu)
+            software = software_conditions(job.study, job.system, planned.entry)
+            self._join_series(hardware | self._images | software)
+            # A second look, now that the lock is held: another invocation may have made this run.
+            earlier = self._store.records_of(job.name, self._series, planned.point)
+            if not progress.is_due(*progress.state_of(earlier, repeat), job.invocation):
+                return
+            timeout_s = self._time_allowed_s(planned)
+            self._announce(planned, repeat)
+            idle = self._idle_power(machine, planned)
+            devices = machine.node.devices[: planned.devices] if planned.target.is_gpu else []
+            cache = (paths.COMPILE_CACHE / job.name / f"series-{self._series}").absolute()
+            with self._store.draft(job.name, self._series, planned.point) as folder:
+                bench = Bench(machine, devices, folder, lock_descriptor, job.keep_going)
+                record = Runner(job.study, job.system, planned, bench, cache, timeout_s).measure(
+                    earlier, hardware, software, repeat=repeat, invocation=job.invocation, idle=idle
+                )
+                run = self._store.publish(folder, record)
+        self._runs_made += 1
+        self._records.append(record)
+        self._durations.add(record)
+        log.info("    %s", result_text(run))
+
+    def _join_series(self, conditions: series.Conditions) -> None:
+        job = self._job
+        newest = self._store.newest_series(job.name)
+        if newest == self._series and conditions == self._conditions:
+            return
+        if newest < job.series:
+            newest = job.series
+            self._store.open_series(job.name, newest, job.series_reason)
+        self._records = [run.record for run in load(self._store.run_folders(job.name, newest)).runs]
+        if change := series.changes(self._records, conditions):
+            newest, self._records = newest + 1, []
+            log.info("%s: opening series %d, because %s.", job.name, newest, change)
+            self._store.open_series(job.name, newest, change)
+        self._series, self._conditions = newest, conditions
+
+    def _time_allowed_s(self, planned: Planned) -> float:
+        timeout_s = planned.entry.options.timeout_s
+        if self._job.deadline_s is None:
+            return timeout_s
+        left_s = self._job.deadline_s - time.monotonic()
+        # An allocation's first run always starts and leaves a record, so every allocation gets somewhere.
+        if not self._runs_made:
+            return min(timeout_s, max(left_s, 1))
+        if 1.2 * (self._durations.needed_s([planned]) or 0) >= left_s:
+            raise OutOfTimeError
+        return timeout_s
+
+    def _idle_power(self, machine: Machine, planned: Planned) -> Power | None:
+        """Measured once, before the invocation's first run warms the node."""
+        for record in self._records:
+            if (
+                record.invocation == self._job.invocation
+                and record.node
+                and record.node.host == machine.node.host
+            ):
+                return record.idle
+        return idle_power(machine, machine.node.devices if planned.target.is_gpu else [])
+
+    def _announce(self, planned: Planned, repeat: int) -> None:
+        job = self._job
+        due = [run.planned for run in self._due(self._points, job.study.repeats)]
+        total = len(self._points) * job.study.repeats
+        left = progress.duration_text(self._durations.needed_s(due))
+        log.info(
+            "[%s %d/%d, time left: %s] %s, repeat %d",
+            job.name,
+            total - len(due) + 1,
+            total,
+            left,
+            describe(planned),
+            repeat,
+        )
+
+
+def result_text(run: Run) -> str:
+    record = run.record
+    if record.status != "ok":
+        where = f" Log: {run.folder / record.artefacts['log']}" if "log" in record.artefacts else ""
+        return f"{record.status.replace('_', ' ')}. {record.reason}{where}"
+    window = record.windows[0]
+    parts = [f"{window.metrics[0].value:.6g} {window.metrics[0].unit}".strip()]
+    if window.power.node_w:
+        parts.append(f"{window.power.node_w:.0f} W ({window.power.scope})")
+    return ", ".join([*parts, *window.flags])

@@ -1,0 +1,1 @@
+"""Finding the hardware, and reading its power. Vendors' errors stop here."""

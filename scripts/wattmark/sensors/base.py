@@ -1,0 +1,52 @@
+"""The protocol that every sensor follows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from wattmark.records.model import Device, Gpu, SensorKind
+from wattmark.records.trace import Reading
+
+
+@dataclass(frozen=True)
+class SensorInfo:
+    name: str
+    kind: SensorKind
+    gpu_indices: tuple[int, ...] = ()  # the GPUs that its power covers, its own first
+    update_period_s: float = 0.1  # how often its values change
+    averaging_s: float = 0  # over how long its power reading is averaged
+    has_power: bool = True  # False where it only gives temperature and clock
+    includes_cpu: bool = False  # an APU
+
+
+class Sensor(Protocol):
+    info: SensorInfo
+
+    def read(self, with_counter: bool) -> Reading:
+        """Never raises. An energy counter that is slow to read is left out unless asked for."""
+
+
+@dataclass
+class GpuSet:
+    """One vendor's GPUs on this node."""
+
+    gpus: list[Gpu] = field(default_factory=list)
+    devices: list[Device] = field(default_factory=list)
+    sensors: list[Sensor] = field(default_factory=list)
+    driver: str | None = None
+    processes: Callable[[int], set[int]] = lambda gpu_index: set()
+    problem: str | None = None  # there are GPUs, and none can be used
+
+
+def read_text(path: Path) -> str | None:
+    """A sysfs attribute that need not exist."""
+    try:
+        return path.read_text().strip()
+    except OSError:
+        return None
+
+
+def read_number(path: Path, scale: float = 1) -> float | None:
+    text = read_text(path)
+    return int(text) * scale if text and text.isdecimal() else None

@@ -1,0 +1,156 @@
+"""NVIDIA GPUs, through NVML."""
+
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pynvml
+
+from wattmark.records.model import Device, Gpu
+from wattmark.records.trace import Reading
+from wattmark.sensors.base import GpuSet, SensorInfo, read_text
+
+THERMAL = pynvml.nvmlClocksEventReasonSwThermalSlowdown | pynvml.nvmlClocksEventReasonHwThermalSlowdown
+HARDWARE = pynvml.nvmlClocksEventReasonHwSlowdown | pynvml.nvmlClocksEventReasonHwPowerBrakeSlowdown
+THROTTLES = {"thermal": THERMAL, "hardware": HARDWARE, "power_cap": pynvml.nvmlClocksEventReasonSwPowerCap}
+
+
+def _optional(query: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return query(*arguments)
+    except pynvml.NVMLError:
+        return None
+
+
+def _instant_power_mw(handle: Any) -> int:
+    (field,) = pynvml.nvmlDeviceGetFieldValues(handle, [pynvml.NVML_FI_DEV_POWER_INSTANT])
+    if field.nvmlReturn != pynvml.NVML_SUCCESS:
+        raise pynvml.NVMLError(field.nvmlReturn)
+    return int(field.value.uiVal)
+
+
+class NvmlSensor:
+    def __init__(self, gpu: Gpu, handle: Any) -> None:
+        self._handle = handle
+        has_instant = _optional(_instant_power_mw, handle) is not None
+        self._power_mw = _instant_power_mw if has_instant else pynvml.nvmlDeviceGetPowerUsage
+        # After the A100, the plain reading is the mean of the last second.
+        averaged = not has_instant and int((gpu.architecture or "sm_99").removeprefix("sm_")) > 80
+        self.info = SensorInfo(f"gpu{gpu.index}", "gpu", (gpu.index,), averaging_s=1.0 if averaged else 0)
+
+    def read(self, with_counter: bool) -> Reading:
+        handle, error = self._handle, ""
+        energy_mj = _optional(pynvml.nvmlDeviceGetTotalEnergyConsumption, handle) if with_counter else None
+        time_s = time.monotonic()
+        try:
+            power_w = self._power_mw(handle) / 1e3
+        except pynvml.NVMLError as failure:
+            power_w, error = None, f"NVML gives no power (error {failure.value}, {type(failure).__name__})"
+        # Drivers before 535 know this call only by its old name.
+        reasons = _optional(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons, handle) or 0
+        return Reading(
+            time_s,
+            energy_j=None if energy_mj is None else energy_mj / 1e3,
+            power_w=power_w or None,
+            temperature_c=_optional(pynvml.nvmlDeviceGetTemperature, handle, pynvml.NVML_TEMPERATURE_GPU),
+            clock_mhz=_optional(pynvml.nvmlDeviceGetClockInfo, handle, pynvml.NVML_CLOCK_SM),
+            throttle=" ".join(name for name, bits in THROTTLES.items() if reasons & bits),
+            error=error,
+        )
+
+
+def _memory_bytes(handle: Any) -> int | None:
+    memory = _optional(pynvml.nvmlDeviceGetMemoryInfo, handle)
+    return int(memory.total) if memory else None
+
+
+def _describe(index: int, handle: Any) -> Gpu:
+    capability = _optional(pynvml.nvmlDeviceGetCudaComputeCapability, handle)
+    limit_mw = _optional(pynvml.nvmlDeviceGetEnforcedPowerLimit, handle)
+    pci = _optional(pynvml.nvmlDeviceGetPciInfo, handle)
+    return Gpu(
+        index=index,
+        vendor="nvidia",
+        name=pynvml.nvmlDeviceGetName(handle),
+        uuid=pynvml.nvmlDeviceGetUUID(handle),
+        pci_address=pci.busId if pci else None,
+        architecture="sm_{}{}".format(*capability) if capability else None,
+        memory_bytes=_memory_bytes(handle),
+        power_limit_w=limit_mw / 1e3 if limit_mw else None,
+    )
+
+
+def _devices(gpu: Gpu, handle: Any) -> list[Device]:
+    """The GPU itself or, under MIG, its slices. Workers get UUIDs, so work and power cannot part ways."""
+    mig = _optional(pynvml.nvmlDeviceGetMigMode, handle)
+    if not mig or mig[0] != pynvml.NVML_DEVICE_MIG_ENABLE:
+        return [
+            Device(
+                gpu_index=gpu.index, mask_entry=str(gpu.uuid), name=gpu.name, memory_bytes=gpu.memory_bytes
+            )
+        ]
+    slots = range(pynvml.nvmlDeviceGetMaxMigDeviceCount(handle))
+    slices = (_optional(pynvml.nvmlDeviceGetMigDeviceHandleByIndex, handle, slot) for slot in slots)
+    return [
+        Device(
+            gpu_index=gpu.index,
+            mask_entry=pynvml.nvmlDeviceGetUUID(part),
+            name=pynvml.nvmlDeviceGetName(part),
+            memory_bytes=_memory_bytes(part),
+            is_slice=True,
+        )
+        for part in slices
+        if part is not None
+    ]
+
+
+def _apply_mask(devices: list[Device], mask: str | None) -> list[Device]:
+    """As CUDA does: entries are indices or the start of UUIDs, and the first bad one ends the list."""
+    if mask is None:
+        # A CUDA process sees at most one MIG slice.
+        return [device for device in devices if not device.is_slice] or devices[:1]
+    visible: list[Device] = []
+    for entry in map(str.strip, mask.split(",")):
+        if entry.isdecimal():
+            matches = [device for device in devices if device.gpu_index == int(entry)][:1]
+        else:
+            matches = [device for device in devices if entry and device.mask_entry.startswith(entry)]
+        if len(matches) != 1 or matches[0] in visible:
+            break
+        visible += matches
+    return visible
+
+
+def _has_card(sysfs: Path) -> bool:
+    return any(
+        read_text(device / "vendor") == "0x10de" and (read_text(device / "class") or "").startswith("0x03")
+        for device in sysfs.glob("bus/pci/devices/*")
+    )
+
+
+def find_gpus(sysfs: Path, environment: Mapping[str, str]) -> GpuSet:
+    try:
+        pynvml.nvmlInit()
+        handles = [pynvml.nvmlDeviceGetHandleByIndex(index) for index in range(pynvml.nvmlDeviceGetCount())]
+        gpus = [_describe(index, handle) for index, handle in enumerate(handles)]
+        devices = [
+            device for gpu, handle in zip(gpus, handles, strict=True) for device in _devices(gpu, handle)
+        ]
+        driver = pynvml.nvmlSystemGetDriverVersion()
+    except pynvml.NVMLError as error:
+        if error.value == pynvml.NVML_ERROR_LIBRARY_NOT_FOUND or not _has_card(sysfs):
+            return GpuSet()
+        return GpuSet(
+            problem=f"There is an NVIDIA GPU, and NVML fails with '{error}'. Get `nvidia-smi` working."
+        )
+
+    def processes(gpu_index: int) -> set[int]:
+        running = _optional(pynvml.nvmlDeviceGetComputeRunningProcesses, handles[gpu_index]) or []
+        return {process.pid for process in running}
+
+    mask = environment.get("CUDA_VISIBLE_DEVICES")
+    visible = _apply_mask(devices, mask)
+    problem = f"CUDA_VISIBLE_DEVICES={mask} leaves no device of the {len(gpus)} GPU(s). Mend or unset it."
+    sensors = [NvmlSensor(gpu, handle) for gpu, handle in zip(gpus, handles, strict=True)]
+    return GpuSet(gpus, visible, list(sensors), driver, processes, problem if gpus and not visible else None)

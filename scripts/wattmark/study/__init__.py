@@ -1,0 +1,1 @@
+"""The config, its expansion into points, and how far each has come."""

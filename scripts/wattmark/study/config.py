@@ -1,0 +1,129 @@
+"""The keys of config.yaml. Each workload's own keys are in its options model."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from wattmark.options import Axis, Count, Pattern, Section, Text, Value
+from wattmark.workloads.base import Defaults, Effort, Engine
+
+NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
+# What Wattmark itself keeps in results/.
+_RESERVED = re.compile(r"figures|.*\.(csv|html|md|pdf)", re.IGNORECASE)
+
+
+def _safe_name(name: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise ValueError(
+            f"{name!r} is no safe folder name. Use up to 64 letters, digits, '_', '-' and '.', "
+            "starting with a letter or digit; a system's free text goes in `label`"
+        )
+    if _RESERVED.fullmatch(name):
+        raise ValueError(f"{name!r} would collide with Wattmark's own files in results/. Choose another name")
+    return name
+
+
+def _matching(pattern: str, what: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"{text!r} is not {what}")
+        return text
+
+    return AfterValidator(check)
+
+
+def _sections(value: Any) -> Any:
+    """`name:` with nothing after it is an empty section."""
+    if not isinstance(value, dict):
+        return value
+    if not value:
+        raise ValueError("it is empty, so nothing would be measured. Name at least one, or remove the key")
+    first_spelling: dict[str, str] = {}
+    for name in map(str, value):
+        if first_spelling.setdefault(name.lower(), name) != name:
+            raise ValueError(f"{name!r} and {first_spelling[name.lower()]!r} differ only in case. Rename one")
+    return {name: {} if section is None else section for name, section in value.items()}
+
+
+def _comma_separated(value: Any) -> Any:
+    if isinstance(value, list):
+        return value
+    return [name.strip() for name in str(value).split(",") if name.strip()]
+
+
+Name = Annotated[str, AfterValidator(_safe_name)]
+Names = Annotated[list[str], BeforeValidator(_comma_separated)]
+Variable = Annotated[
+    str, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "a variable name. Use letters, digits and '_'")
+]
+SlurmName = Annotated[str, _matching(r"[\w.,+-]+", "a Slurm name. Use letters, digits and . , _ + -")]
+Lines = Annotated[Value, BeforeValidator(lambda v: "\n".join(map(str, v)) if isinstance(v, list) else v)]
+
+
+class Match(Section):
+    gpu: Pattern | None = None
+    """A pattern for the GPU's name, in any letter case."""
+    host: Text | None = None
+    """A glob for the host's name."""
+
+
+class Slurm(Section):
+    partition: SlurmName | None = None
+    gpu_type: SlurmName | None = None
+    gpus_per_node: Annotated[int, Field(ge=0)] | None = None
+    """GPUs to ask for. When absent: all that `sinfo` shows on a node."""
+    constraint: Text | None = None
+    account: SlurmName | None = None
+    qos: SlurmName | None = None
+    mem_mb: Count | None = None
+    max_minutes: Count = 240
+    """The longest allocation to ask for. Work that is left continues in another."""
+
+
+class System(Section):
+    label: Text | None = None
+    match: Match | None = None
+    setup: Lines | None = None
+    """Shell lines run before each worker, and before pulling."""
+    gpus: Axis[Count] | None = None
+    """GPU counts. When absent: found by probing."""
+    cpu_devices: Axis[Annotated[Count, Field(le=64)]] | None = None
+    """Measure the CPU, as this many logical devices, even where there are GPUs."""
+    container: Text | None = None
+    """For TensorFlow and JAX workloads: docker://..., or a SIF file."""
+    container_flags: Value | None = None
+    """In place of --nv or --rocm."""
+    binds: Annotated[list[Text], BeforeValidator(lambda v: v if isinstance(v, list) else [v])] = []
+    """More folders for the container, as SOURCE[:TARGET[:ro]]."""
+    python: Text | None = None
+    """The workers' interpreter. When absent: Wattmark's own, or the image's."""
+    slurm: Slurm | None = None
+    env: dict[Variable, Value] = {}
+    workloads: dict[str, Any] = {}
+    """Options that override the study's, by workload."""
+
+    @model_validator(mode="after")
+    def _one_kind_of_device(self) -> "System":
+        if self.gpus and self.cpu_devices:
+            raise ValueError("it has both `gpus` and `cpu_devices`. Keep one, or make two systems")
+        return self
+
+
+class Study(Section):
+    effort: Effort = "quick"
+    """quick: minutes. full: the 2020 study's protocol."""
+    repeats: Annotated[Count, Field(le=10_000)] = 3
+    engine: Engine = "tensorflow"
+    only: Names = []
+    """Restrict measuring to these systems."""
+    rerun: Names = []
+    """Measure these systems again, in a new series."""
+    workloads: Annotated[dict[Name, Any], BeforeValidator(_sections)] | None = None
+    """When given, only these run."""
+    systems: Annotated[dict[Name, System], BeforeValidator(_sections)] | None = None
+    """When absent: this machine, named after its hardware."""
+
+    @property
+    def defaults(self) -> Defaults:
+        return Defaults(self.effort, self.engine)

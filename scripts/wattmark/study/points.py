@@ -1,0 +1,142 @@
+"""Expanding a system's workloads into points."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from wattmark.errors import UserError
+from wattmark.records.model import Node, Point
+from wattmark.study.config import Study, System
+from wattmark.study.messages import suggest, validated
+from wattmark.workloads.base import Options, Target, Variant, Workload
+from wattmark.workloads.registry import BUILT_IN, workload_named
+
+MOST_RUNS = 10_000
+TOO_MANY_RUNS = (
+    f"workloads: this study has more than {MOST_RUNS:,} runs, which is the limit. "
+    "Shorten the lists, lower `repeats`, or split the study."
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A workload with one set of options. The config may list several for a workload."""
+
+    name: str
+    workload: Workload[Any]
+    options: Options
+    container: str | None
+
+
+@dataclass(frozen=True)
+class Planned:
+    point: Point
+    entry: Entry
+    variant: Variant
+    target: Target
+    devices: int
+
+
+def workload_entries(study: Study, system_name: str, system: System) -> list[Entry]:
+    sections = study.workloads or {name: {} for name in BUILT_IN}
+    for name in system.workloads.keys() - sections.keys():
+        raise UserError(
+            f"systems.{system_name}.workloads.{name}: the study has no such workload to override. "
+            f"Add it under the top-level `workloads`. {suggest(name, sections)}"
+        )
+    entries = []
+    for name, section in sections.items():
+        key, override = f"workloads.{name}", system.workloads.get(name) or {}
+        if override:
+            key = f"systems.{system_name}.{key}"
+        parts = section if isinstance(section, list) else [section]
+        if not parts or not all(isinstance(part, dict) for part in [*parts, override]):
+            raise UserError(f"{key}: it should be a section of `key: value` lines.")
+        ours = [_entry(study, system, name, part | override, key) for part in parts]
+        _check_one_version_of_each_tool(study, ours, key)
+        entries += ours
+    return entries
+
+
+def _entry(study: Study, system: System, name: str, section: dict[str, Any], key: str) -> Entry:
+    if name not in BUILT_IN and not section.keys() & {"command", "metric"}:
+        raise UserError(
+            f"{key}: no such built-in workload, and no `command` to run. {suggest(name, BUILT_IN)}"
+        )
+    workload = workload_named(name)
+    options = validated(workload.options_model, section, key)
+    try:
+        workload.check_options(options, study.defaults)
+    except ValueError as error:
+        raise UserError(f"{key}.{error}.") from None
+    inherited = system.container if workload.tool(options, study.defaults).uses_system_container else None
+    return Entry(name, workload, options, options.container or inherited)
+
+
+def _check_one_version_of_each_tool(study: Study, entries: list[Entry], key: str) -> None:
+    seen: dict[str, object] = {}
+    for entry in entries:
+        tool = entry.workload.tool(entry.options, study.defaults)
+        if seen.setdefault(tool.name, (tool, entry.container)) != (tool, entry.container):
+            raise UserError(
+                f"{key}: its entries run different copies of {tool.name}, and a series holds one. "
+                "Give them the same `container` and path, or make two systems."
+            )
+
+
+def target_of(system: System, node: Node | None) -> Target:
+    """With no node yet, the best guess from the config."""
+    if system.cpu_devices or (node and not node.devices):
+        return Target(is_gpu=False)
+    if node is None:
+        return Target(is_gpu=True)
+    gpu = node.gpus[node.devices[0].gpu_index]
+    return Target(True, gpu.vendor, gpu.architecture, node.devices[0].memory_bytes)
+
+
+def _device_counts(study: Study, name: str, system: System, entry: Entry, node: Node | None) -> list[int]:
+    if system.cpu_devices:
+        return system.cpu_devices
+    asked = entry.options.gpus or system.gpus
+    if node is None:
+        return asked or [1]
+    available = len(node.devices)
+    if asked and max(asked) > available:
+        key = f"workloads.{entry.name}.gpus" if entry.options.gpus else f"systems.{name}.gpus"
+        raise UserError(
+            f"{key}: it asks for {max(asked)} GPU(s), and {node.host} offers {available}. "
+            f"Lower or remove it, or give {name} a `match` so that it is measured elsewhere."
+        )
+    every = range(1, max(available, 1) + 1)
+    return asked or [n for n in every if study.effort == "full" or n.bit_count() == 1 or n == available]
+
+
+def expand(study: Study, name: str, system: System, node: Node | None) -> list[Planned]:
+    target = target_of(system, node)
+    shared: dict[str, Any] = {"device_kind": "gpu" if target.is_gpu else "cpu"}
+    # What is absent stays out, so that a key added in a later version leaves old points as they were.
+    shared |= {key: value for key, value in (("env", system.env), ("setup", system.setup)) if value}
+    planned: dict[str, Planned] = {}
+    for entry in workload_entries(study, name, system):
+        counts = _device_counts(study, name, system, entry, node)
+        for variant in entry.workload.variants(entry.options, study.defaults, target):
+            for count in counts:
+                settings = {**variant.settings, **shared, "devices": count}
+                point = Point(
+                    workload=entry.name,
+                    kind=entry.workload.kind,
+                    revision=entry.workload.revision,
+                    settings=settings,
+                )
+                planned.setdefault(point.key, Planned(point, entry, variant, target, count))
+                if len(planned) * study.repeats > MOST_RUNS:
+                    raise UserError(TOO_MANY_RUNS)
+    return list(planned.values())
+
+
+def describe(planned: Planned) -> str:
+    settings = planned.point.settings
+    words = [planned.point.workload, f"{planned.devices} {str(settings['device_kind']).upper()}"]
+    words += [str(settings[key]) for key in ("engine", "mode", "precision") if key in settings]
+    words += ["XLA"] if settings.get("xla") else []
+    words += [f"batch {settings['batch_size']}"] if "batch_size" in settings else []
+    return ", ".join([*words, *planned.variant.labels.values()])

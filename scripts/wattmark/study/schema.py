@@ -1,0 +1,53 @@
+"""The config's JSON schema, for editors: `python -m wattmark.study.schema > studies/schema.json`."""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+
+from wattmark.study.config import Study
+from wattmark.workloads.registry import BUILT_IN, COMMAND
+
+
+def _allow_shorthand(schema: Any) -> Any:
+    """Wherever a list goes, so does one value."""
+    if isinstance(schema, list):
+        return [_allow_shorthand(part) for part in schema]
+    if not isinstance(schema, dict):
+        return schema
+    schema = {key: _allow_shorthand(value) for key, value in schema.items()}
+    if schema.get("type") == "array":
+        items = schema.pop("items")
+        del schema["type"]
+        schema["anyOf"] = [items, {"type": "array", "items": items}]
+    return schema
+
+
+def config_schema() -> dict[str, Any]:
+    models: list[type[BaseModel]] = [
+        Study,
+        COMMAND.options_model,
+        *(workload.options_model for workload in BUILT_IN.values()),
+    ]
+    definitions = models_json_schema([(model, "validation") for model in models])[1]["$defs"]
+
+    def entries(model: type) -> dict[str, Any]:
+        return {
+            "anyOf": [{"type": "array", "items": {"$ref": f"#/$defs/{model.__name__}"}}, {"type": "null"}]
+        }
+
+    study = definitions.pop("Study")
+    study["properties"]["workloads"] = {
+        "type": "object",
+        "properties": {name: entries(workload.options_model) for name, workload in BUILT_IN.items()},
+        "additionalProperties": entries(COMMAND.options_model),
+    }
+    definitions["System"]["properties"]["env"]["additionalProperties"] = {
+        "type": ["string", "number", "boolean"]
+    }
+    return dict(_allow_shorthand({**study, "type": ["object", "null"], "$defs": definitions}))
+
+
+if __name__ == "__main__":
+    print(json.dumps(config_schema(), indent=1))

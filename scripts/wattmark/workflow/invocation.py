@@ -1,0 +1,209 @@
+"""What the Snakefile asks. All that we use of Snakemake's `workflow` object is in this file."""
+
+import atexit
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NoReturn
+
+from wattmark import paths
+from wattmark.analysis.manifest import Manifest
+from wattmark.errors import UserError
+from wattmark.records.store import Store
+from wattmark.study.config import NAME_PATTERN, Study
+from wattmark.study.loading import load_study
+from wattmark.workflow import telling
+from wattmark.workflow.plan import Plan, SweepPlan
+from wattmark.workflow.survey import survey_study
+from wattmark.workloads.registry import BUILT_IN, COMMAND, workload_named
+
+FORMATS = ("pdf", "svg", "png", "csv")
+TABLES = [str(paths.RESULTS / f"{name}.csv") for name in ("runs", "summary", "systems", "traces")]
+# Receipts say only that a job ran. Records are no rule's output, so Snakemake never deletes one.
+PULL_RECEIPT = f"{paths.JOBS}/{{invocation}}/pulled/{{image}}"
+SWEEP_RECEIPTS = {
+    where: f"{paths.JOBS}/{{invocation}}/{where}/{{system}}/{{workload}}/{{repeat}}"
+    for where in ("here", "slurm")
+}
+# A further allocation is a retry to Snakemake. This bounds them for a sweep in one invocation.
+SLURM_RETRIES = 50
+
+Wildcards = Any
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)  # stdout may be carrying --dag
+
+
+def _refuse(problem: Exception) -> NoReturn:
+    _say(f"Error: {problem}")
+    sys.exit(1)  # Snakemake would wrap any other exception in a traceback
+
+
+class Invocation:
+    def __init__(self, workflow: Any) -> None:
+        self._workflow = workflow
+        self._uses_conda = any(
+            method.name == "CONDA" for method in workflow.deployment_settings.deployment_method
+        )
+        python = "python" if self._uses_conda else sys.executable
+        self.jobs = shlex.join([python, str(paths.BOOT), "wattmark.workflow.jobs"])
+        self._is_measuring = False
+        # A job on a compute node reads the frozen plan, whatever has become of the config.
+        self.study = Study()
+        if workflow.is_main_process:
+            try:
+                self.study = load_study(workflow.overwrite_configfiles, workflow.config_settings.config)
+            except UserError as error:
+                _refuse(error)
+        # Slurm systems run side by side, each one sweep at a time. Here, one job measures or pulls.
+        self._turns = {name: f"system_{index}" for index, name in enumerate(self._slurm_systems())}
+        for resource in ("host", *self._turns.values()):
+            workflow.register_resource(resource, 1)
+
+    def _slurm_systems(self) -> list[str]:
+        return [name for name, system in (self.study.systems or {}).items() if system.slurm]
+
+    @cached_property
+    def plan(self) -> Plan:
+        """Made when the first input function asks, since targets and executor are unknown before."""
+        workflow = self._workflow
+        plan = Plan(study=self.study)
+        atexit.register(shutil.rmtree, plan.folder, ignore_errors=True)
+        self._is_measuring = "all" in (workflow.dag_settings.targets or ["all"])
+        try:
+            if self._is_measuring:
+                if workflow.execution_settings and workflow.execution_settings.no_hooks:
+                    raise UserError("--no-hooks would hide failed runs from the exit status. Leave it out.")
+                only_drawing_the_graph = workflow.executor_plugin is None
+                plan.with_slurm = not only_drawing_the_graph and self._slurm_is_in_use()
+                surveys = survey_study(self.study, plan.with_slurm, own_interpreter=not self._uses_conda)
+                is_real = not (only_drawing_the_graph or workflow.dryrun)
+                for survey in surveys:
+                    plan.add(survey, is_real, every_sweep=only_drawing_the_graph)
+                if not only_drawing_the_graph:
+                    _say(telling.plan_text(plan, surveys))
+            plan.save()
+        except (UserError, OSError) as error:
+            _refuse(error)
+        return plan
+
+    def _slurm_is_in_use(self) -> bool:
+        if self._workflow.dryrun:  # it hides the executor, and leaves only this trace of a remote one
+            return bool(self._workflow.execution_settings.use_threads)
+        return bool(self._workflow.executor_plugin.name == "slurm")
+
+    def _plan_of(self, wildcards: Wildcards) -> Plan:
+        return self.plan if self._workflow.is_main_process else Plan.read(wildcards.invocation)
+
+    def _sweep(self, wildcards: Wildcards) -> SweepPlan:
+        return (
+            self._plan_of(wildcards)
+            .systems[wildcards.system]
+            .sweeps[f"{wildcards.workload}/{wildcards.repeat}"]
+        )
+
+    def id(self, wildcards: Wildcards) -> str:
+        return self.plan.id
+
+    def receipts(self, wildcards: Wildcards = None) -> list[str]:
+        return [
+            SWEEP_RECEIPTS[system.where].format(
+                invocation=self.plan.id, system=name, workload=sweep.workload, repeat=sweep.repeat
+            )
+            for name, system in self.plan.systems.items()
+            for sweep in system.sweeps.values()
+        ]
+
+    def images(self, wildcards: Wildcards) -> list[str]:
+        return [
+            PULL_RECEIPT.format(invocation=wildcards.invocation, image=image)
+            for image in self._sweep(wildcards).images
+        ]
+
+    def priority(self, wildcards: Wildcards) -> int:
+        """A system's first sweeps all come before its second."""
+        return self.study.repeats - int(wildcards.repeat) + 1
+
+    def conda_env(self, wildcards: Wildcards) -> str:
+        return str(paths.WORKFLOW / "envs" / f"{self._sweep(wildcards).conda_env}.yaml")
+
+    def slurm_resources(self) -> dict[str, Callable[[Wildcards], Any]]:
+        def from_config(key: str) -> Callable[[Wildcards], Any]:
+            return lambda wildcards: getattr(
+                self._plan_of(wildcards).systems[wildcards.system].system.slurm, key
+            )
+
+        def turn_of(name: str) -> Callable[[Wildcards], int]:
+            return lambda wildcards: int(wildcards.system == name)
+
+        return {
+            "slurm_partition": from_config("partition"),
+            "slurm_account": from_config("account"),
+            "constraint": from_config("constraint"),
+            "qos": from_config("qos"),
+            # 0 asks for nothing, and so gets the site's default in place of Snakemake's 1 GB.
+            "mem_mb": lambda wildcards: from_config("mem_mb")(wildcards) or 0,
+            "gres": lambda wildcards: self._plan_of(wildcards).systems[wildcards.system].gres,
+            "runtime": lambda wildcards: self._sweep(wildcards).minutes,
+            **{resource: turn_of(name) for name, resource in self._turns.items()},
+        }
+
+    def manifest_inputs(self, wildcards: Wildcards) -> list[str]:
+        """The plan is a new file each time, so naming it makes Snakemake derive everything again."""
+        return self.receipts() or ([] if Manifest.of(self.study).is_saved() else [str(self.plan.file)])
+
+    def _workloads(self) -> list[str]:
+        stored = {folder.parents[1].name for folder in Store(paths.RESULTS).all_run_folders()}
+        planned = {
+            sweep.workload for system in self.plan.systems.values() for sweep in system.sweeps.values()
+        }
+        return sorted(name for name in stored | planned if re.fullmatch(NAME_PATTERN, name))
+
+    def figure_files(self, wildcards: Wildcards) -> list[str]:
+        return [
+            f"{paths.FIGURES}/{name}-{figure}.{extension}"
+            for name in self._workloads()
+            for figure in workload_named(name).figures
+            for extension in FORMATS
+        ]
+
+    @staticmethod
+    def figure_rules() -> list[tuple[str, str, tuple[str, ...]]]:
+        """For each kind of workload: a pattern for the names that it goes by, and its figures."""
+        rules = [(workload.kind, re.escape(name), workload.figures) for name, workload in BUILT_IN.items()]
+        # The file's name goes on after the wildcard, so a built-in name is ruled out with what follows it.
+        built_in = "|".join(pattern for _, pattern, _ in rules)
+        return [*rules, (COMMAND.kind, rf"(?!(?:{built_in})-\w+\.\w+$){NAME_PATTERN}", COMMAND.figures)]
+
+    def close(self, jobs_succeeded: bool) -> None:
+        """Print the closing table. A failed run is a record and its job succeeds, so the exit is set here."""
+        if not self._is_measuring:
+            return
+        plan, has_drawn = self.plan, jobs_succeeded
+        if not jobs_succeeded and (plan.with_slurm or plan.problems()):
+            has_drawn = self._draw_what_there_is()
+        try:
+            surveys = survey_study(
+                plan.study.model_copy(update={"rerun": []}), plan.with_slurm, own_interpreter=False
+            )
+        except UserError as error:
+            _refuse(error)
+        complaints = telling.complaints(plan, surveys)
+        results = [telling.results_text()] if has_drawn else []
+        _say("\n" + "\n\n".join([*results, telling.status_text(surveys), *complaints]))
+        if complaints and jobs_succeeded:
+            sys.exit(1)
+
+    def _draw_what_there_is(self) -> bool:
+        """A failed pull or allocation makes Snakemake skip the figures, even with --keep-going."""
+        jobs = [["manifest"], ["tables"], *(["draw", name] for name in self._workloads())]
+        program = [sys.executable, str(paths.BOOT), "wattmark.workflow.jobs"]
+        log = str(paths.SCRATCH / "logs" / "after_error.log")
+        return all(
+            subprocess.run([*program, job, self.plan.id, log, *rest]).returncode == 0 for job, *rest in jobs
+        )

@@ -1,0 +1,134 @@
+"""What the rules run: `jobs COMMAND INVOCATION LOG [ARGUMENT...]`."""
+
+import contextlib
+import logging
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+import psutil
+
+from wattmark import paths
+from wattmark.analysis.manifest import Manifest
+from wattmark.errors import UserError
+from wattmark.runner import images
+from wattmark.runner.lock import host_lock
+from wattmark.runner.process import StoppedError
+from wattmark.runner.sweep import Assignment, OutOfTimeError, Sweep
+from wattmark.workflow import slurm
+from wattmark.workflow.plan import Plan
+
+# sysexits.h's "try again": Snakemake's retry asks for the next allocation.
+CONTINUE_LATER = 75
+
+log = logging.getLogger("wattmark")
+
+
+def pull(plan: Plan, image: str) -> None:
+    reference, system = plan.pulls[image]
+    with host_lock(alone=True):
+        images.prepare(reference, plan.systems[system].system)
+
+
+def _while_alive(pid: int) -> Callable[[], bool]:
+    """A sweep must not outlive a Snakemake that was killed outright."""
+    with contextlib.suppress(psutil.Error):
+        process = psutil.Process(pid)
+
+        def is_alive() -> bool:
+            with contextlib.suppress(psutil.Error):
+                return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+            return False
+
+        return is_alive
+    raise StoppedError
+
+
+def sweep(plan: Plan, name: str, workload: str, repeat: str) -> None:
+    system = plan.systems[name]
+    on_slurm = system.where == "slurm"
+    assignment = Assignment(
+        plan.study,
+        name,
+        system.system,
+        workload,
+        int(repeat),
+        plan.id,
+        system.series,
+        system.series_reason,
+        keep_going=(lambda: True) if on_slurm else _while_alive(plan.main_pid),
+        expects_gpus=system.gres is not None,
+        deadline_s=slurm.allocation_deadline_s() if on_slurm else None,
+    )
+    try:
+        Sweep(assignment).run()
+    except UserError as error:
+        # The job succeeds: a retry would meet the same, and the figures are still to be drawn.
+        log.error("%s: %s", name, error)
+        plan.note_problem(f"{name}: {error}")
+
+
+def manifest(plan: Plan) -> None:
+    Manifest.of(plan.study).save()
+
+
+def tables(plan: Plan) -> None:
+    from wattmark.analysis.tables import write_tables
+
+    with host_lock(alone=False):
+        write_tables(Manifest.read(), paths.RESULTS)
+
+
+def draw(plan: Plan, workload: str) -> None:
+    # pandas and matplotlib take a second to import, which no sweep should pay.
+    from wattmark.figures.registry import draw_workload
+
+    with host_lock(alone=False):
+        draw_workload(workload, paths.RESULTS, paths.FIGURES)
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    job.__name__: job for job in (pull, sweep, manifest, tables, draw)
+}
+
+
+def _stop(signal_number: int, frame: object) -> NoReturn:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)  # a second Ctrl-C must not cut the clean-up short
+    raise StoppedError
+
+
+def main() -> int:
+    command, invocation, log_file, *arguments = sys.argv[1:]
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            signal.signal(number, _stop)
+    logging.raiseExceptions = False  # a full disk is reported once, below
+    log.setLevel(logging.INFO)
+    log.addHandler(logging.StreamHandler())
+    try:
+        Path(log_file).parent.mkdir(parents=True, exist_ok=True)
+        log.addHandler(logging.FileHandler(log_file, encoding="utf-8"))
+        plan = Plan.read(invocation)
+        try:
+            COMMANDS[command](plan, *arguments)
+        except UserError as error:
+            log.error("%s", error)
+            plan.note_problem(str(error))
+            return 1
+    except OutOfTimeError:
+        log.info("This allocation is nearly over. The sweep continues in the next.")
+        return CONTINUE_LATER
+    except StoppedError:
+        log.info("Stopped. Finished runs are saved; run again to carry on.")
+        return 1
+    except OSError as error:
+        log.error("%s. Finished runs are saved; mend that and run again.", error)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

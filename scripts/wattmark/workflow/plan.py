@@ -1,0 +1,140 @@
+"""What one invocation will do. Jobs read this, frozen in a file, so editing the config cannot reach them."""
+
+import os
+import uuid
+from collections import defaultdict
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from wattmark import paths
+from wattmark.errors import UserError
+from wattmark.files import write_by_rename
+from wattmark.runner.images import image_name, ready_image
+from wattmark.study.config import Study, System
+from wattmark.study.placement import Where
+from wattmark.study.points import Planned
+from wattmark.workflow import slurm
+from wattmark.workflow.survey import Survey
+
+
+class SweepPlan(BaseModel):
+    workload: str
+    repeat: int
+    images: list[str] = []  # names of those that it waits for
+    conda_env: str = "base"
+    minutes: int | None = None
+
+
+class SystemPlan(BaseModel):
+    system: System
+    where: Where
+    series: int
+    series_reason: str
+    problems: list[str] = []
+    gres: str | None = None
+    sweeps: dict[str, SweepPlan] = {}  # by "workload/repeat", in order
+
+
+class Plan(BaseModel):
+    id: str = Field(default_factory=lambda: f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{uuid.uuid4().hex[:6]}")
+    study: Study
+    main_pid: int = Field(default_factory=os.getpid)
+    with_slurm: bool = False
+    systems: dict[str, SystemPlan] = {}
+    pulls: dict[str, tuple[str, str]] = {}  # image name to its reference, and a system that uses it
+
+    @property
+    def folder(self) -> Path:
+        return paths.JOBS / self.id
+
+    @property
+    def file(self) -> Path:
+        return self.folder / "plan.json"
+
+    def save(self) -> None:
+        write_by_rename(self.file, self.model_dump_json(exclude_none=True).encode())
+
+    @staticmethod
+    def read(invocation: str) -> "Plan":
+        return Plan.model_validate_json((paths.JOBS / invocation / "plan.json").read_bytes())
+
+    def note_problem(self, text: str) -> None:
+        """For a job that cannot leave a record."""
+        write_by_rename(self.folder / "problems" / uuid.uuid4().hex, text.encode())
+
+    def problems(self) -> list[str]:
+        planned = [
+            f"{name}: {problem}" for name, system in self.systems.items() for problem in system.problems
+        ]
+        noted = sorted(file.read_text() for file in self.folder.glob("problems/[!.]*"))
+        return list(dict.fromkeys(planned + noted))
+
+    def add(self, survey: Survey, is_real: bool, every_sweep: bool) -> None:
+        """Unless `is_real`, nothing is asked of Slurm, and a problem holds back no sweep."""
+        system = survey.system
+        entry = SystemPlan(
+            system=system,
+            where=survey.where,
+            series=survey.series,
+            series_reason=survey.opens_series or "first series",
+        )
+        self.systems[survey.name] = entry
+        if survey.problem:
+            entry.problems.append(survey.problem)
+        if survey.problem or survey.where == "elsewhere":
+            return
+        points = self._points_by_sweep(survey, entry, is_real, every_sweep or survey.has_unseen_image)
+        if points and survey.where == "slurm":
+            assert system.slurm
+            try:
+                entry.gres = slurm.gres(system, ask_slurm=is_real)
+                if is_real:
+                    slurm.check_submission(system.slurm, entry.gres)
+            except UserError as error:
+                entry.problems.append(str(error))
+                return
+
+        durations = survey.durations if survey.where == "slurm" else None
+        references = {point.entry.container for group in points.values() for point in group} - {None}
+        to_pull = {str(reference) for reference in references if not ready_image(str(reference))}
+        self.pulls |= {image_name(reference): (reference, survey.name) for reference in sorted(to_pull)}
+        for (workload, repeat), group in points.items():
+            # An allocation must not start while one of the system's images is still on its way.
+            needed = to_pull if durations else to_pull & {point.entry.container for point in group}
+            entry.sweeps[f"{workload}/{repeat}"] = SweepPlan(
+                workload=workload,
+                repeat=repeat,
+                images=sorted(map(image_name, needed)),
+                conda_env=self._conda_env(group),
+                minutes=slurm.minutes_to_ask(system.slurm, durations.needed_s(group))
+                if durations and system.slurm
+                else None,
+            )
+
+    def _points_by_sweep(
+        self, survey: Survey, entry: SystemPlan, is_real: bool, every_sweep: bool
+    ) -> dict[tuple[str, int], list[Planned]]:
+        wanted = survey.runs if every_sweep else survey.due
+        names = {run.planned.point.workload for run in wanted}
+        held_back = set()
+        for workload in survey.entries:
+            if workload.name in names and (
+                problem := workload.workload.tool(workload.options, self.study.defaults).problem
+            ):
+                entry.problems.append(problem)
+                held_back |= {workload.name} if is_real else set()
+        points = defaultdict(list)
+        for run in wanted:
+            if run.planned.point.workload not in held_back:
+                points[run.planned.point.workload, run.repeat].append(run.planned)
+        return points
+
+    def _conda_env(self, points: list[Planned]) -> str:
+        """The name of a file in envs/."""
+        for point in points:
+            entry = point.entry
+            if not entry.container and entry.workload.tool(entry.options, self.study.defaults).distributions:
+                return "rocm" if point.target.vendor == "amd" else "cuda" if point.target.is_gpu else "cpu"
+        return "base"

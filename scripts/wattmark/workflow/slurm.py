@@ -1,0 +1,83 @@
+"""What to ask Slurm for, and how long an allocation has left."""
+
+import math
+import os
+import re
+import shutil
+import subprocess
+import time
+
+from wattmark.errors import UserError
+from wattmark.study.config import Slurm, System
+
+# For saving the last record before Slurm's signal.
+CLOSING_MARGIN_S = 15
+
+
+def _ask(*argv: str) -> str:
+    if not shutil.which(argv[0]):
+        raise UserError(
+            f"`{argv[0]}` is not on PATH. Run on a host that can submit jobs, or without the Slurm profile."
+        )
+    try:
+        answer = subprocess.run(argv, capture_output=True, text=True, timeout=120, stdin=subprocess.DEVNULL)
+    except subprocess.TimeoutExpired:
+        raise UserError(f"`{argv[0]}` did not answer in two minutes. Check that Slurm is up.") from None
+    if answer.returncode:
+        said = " ".join(answer.stderr.split())
+        raise UserError(
+            f"Slurm refuses it ({said}). Check its `slurm` keys against `sinfo` and your accounts."
+        )
+    return answer.stdout
+
+
+def _gpus_on_a_node(slurm: Slurm) -> int:
+    partition = [f"--partition={slurm.partition}"] if slurm.partition else []
+    counts = []
+    for line in _ask("sinfo", "--noheader", "--format=%P|%f|%G", *partition).splitlines():
+        name, features, gres = line.split("|")
+        lacks_feature = re.fullmatch(
+            r"[\w.-]+", slurm.constraint or ""
+        ) and slurm.constraint not in features.split(",")
+        if (slurm.partition or name.endswith("*")) and not lacks_feature:
+            typed = re.findall(r"(?:^|,)gpu:(?:([^:,(]+):)?(\d+)(?=[,(]|$)", gres.strip())
+            counts.append(sum(int(count) for kind, count in typed if slurm.gpu_type in (None, kind)))
+    return max(counts, default=0)
+
+
+def gres(system: System, ask_slurm: bool) -> str | None:
+    """All of the node's GPUs, even when fewer are swept: those that a job is not granted, it cannot read."""
+    assert system.slurm
+    count = system.slurm.gpus_per_node
+    if count is None:
+        least = max(system.gpus or [1 if system.slurm.gpu_type else 0])
+        count = max(_gpus_on_a_node(system.slurm) if ask_slurm else 0, least)
+    return ":".join(filter(None, ["gpu", system.slurm.gpu_type, str(count)])) if count else None
+
+
+def minutes_to_ask(slurm: Slurm, needed_s: float | None) -> int:
+    """Shorter jobs start sooner. A wrong guess only costs another allocation."""
+    return (
+        slurm.max_minutes if needed_s is None else min(slurm.max_minutes, math.ceil(1.5 * needed_s / 60) + 15)
+    )
+
+
+def check_submission(slurm: Slurm, gpus: str | None) -> None:
+    """Have Slurm judge the request now, so that a typo stops this system alone, and at once."""
+    options = {"gres": gpus, "mem": slurm.mem_mb, "time": slurm.max_minutes}
+    options |= slurm.model_dump(include={"partition", "constraint", "account", "qos"})
+    flags = [f"--{name}={value}" for name, value in options.items() if value]
+    _ask("sbatch", "--test-only", "--nodes=1", "--exclusive", *flags, "--wrap=true")
+
+
+def allocation_deadline_s() -> float | None:
+    """On the monotonic clock. With no answer, Slurm's own signal ends the job, and the next continues."""
+    try:
+        left = _ask("squeue", "--noheader", "--format=%L", f"--jobs={os.environ['SLURM_JOB_ID']}")
+    except (KeyError, UserError):
+        return None
+    match = re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)", left.strip())
+    if match is None:
+        return None
+    days, hours, minutes, seconds = (int(part or 0) for part in match.groups())
+    return time.monotonic() + ((days * 24 + hours) * 60 + minutes) * 60 + seconds - CLOSING_MARGIN_S

@@ -1,0 +1,159 @@
+"""What the user reads: the plan, the state of each system, and the closing table."""
+
+from collections import Counter
+
+from tabulate import tabulate
+
+from wattmark import paths
+from wattmark.analysis.spreadsheet import read_table
+from wattmark.records.store import Store, load
+from wattmark.runner.sweep import result_text
+from wattmark.study.points import describe
+from wattmark.study.progress import duration_text
+from wattmark.workflow.plan import Plan
+from wattmark.workflow.survey import Survey
+
+MOST_LINES = 12
+PLACES = {"here": "on this host", "slurm": "through Slurm", "elsewhere": "elsewhere"}
+
+
+def _table(rows: list[list[object]], headers: list[str]) -> str:
+    return tabulate(rows, headers, disable_numparse=True)
+
+
+def _first_few(lines: list[str], where_the_rest_is: str) -> list[str]:
+    extra = len(lines) - MOST_LINES
+    return lines if extra <= 0 else [*lines[:MOST_LINES], f"... and {extra} more in {where_the_rest_is}"]
+
+
+def _time_needed(survey: Survey) -> str:
+    return duration_text(survey.durations.needed_s(run.planned for run in survey.due)) if survey.due else "-"
+
+
+def plan_text(plan: Plan, surveys: list[Survey]) -> str:
+    lines = [f"Wattmark: effort {plan.study.effort}, {plan.study.repeats} repeat(s) of each point."]
+    for survey in surveys:
+        if survey.where == "elsewhere":
+            lines.append(f"{survey.name}: left for elsewhere, since {survey.why_elsewhere}.")
+            continue
+        if survey.opens_series:
+            lines.append(f"{survey.name}: opening series {survey.series}, because {survey.opens_series}.")
+        if not survey.due:
+            lines.append(f"{survey.name}: nothing to measure; series {survey.series} is complete.")
+            continue
+        count = f"{len(survey.due)} of {len(survey.runs)}" if survey.node else f"at least {len(survey.due)}"
+        lines.append(
+            f"{survey.name}: {count} runs to make {PLACES[survey.where]}; "
+            f"time needed: {_time_needed(survey)}."
+        )
+        points = {run.planned.point.key: run.planned for run in survey.due}
+        if survey.node:
+            lines += [
+                f"    {line}" for line in _first_few([describe(p) for p in points.values()], "the config")
+            ]
+    return "\n".join([*lines, *plan.problems()])
+
+
+def status_text(surveys: list[Survey]) -> str:
+    rows: list[list[object]] = []
+    for survey in surveys:
+        count = Counter(run.state for run in survey.runs)
+        missing = f"{count['missing']}{'' if survey.node else '+'}"  # an unprobed node may have more GPUs
+        states = [count["finished"], count["failed"], count["out_of_memory"], count["skipped"], missing]
+        rows.append([survey.name, PLACES[survey.where], survey.series, *states, _time_needed(survey)])
+    headers = [
+        "system",
+        "measured",
+        "series",
+        "finished",
+        "failed",
+        "out of memory",
+        "skipped",
+        "missing",
+        "time needed",
+    ]
+    lines = [_table(rows, headers)]
+
+    store = Store(paths.RESULTS)
+    others = sorted(set(store.systems()) - {survey.name for survey in surveys})
+    for name in others:
+        loaded = load(store.system_run_folders(name))
+        count_ok = sum(run.record.status == "ok" for run in loaded.runs)
+        lines += [
+            f"{name}: not in the config; its {count_ok} finished run(s) are in the tables.",
+            *loaded.damaged,
+        ]
+    for survey in surveys:
+        if survey.opens_series:
+            lines.append(
+                f"{survey.name}: the next run opens series {survey.series}, because {survey.opens_series}."
+            )
+        lines += _first_few(_without_a_number(survey), "results/runs.csv") + survey.history.damaged
+    return "\n".join(lines)
+
+
+def _without_a_number(survey: Survey) -> list[str]:
+    """One line for each point that has a run with no number, with the newest reason."""
+    stored = {id(run.record): run for run in survey.history.runs}
+    unfinished = {run.planned.point.key: run for run in survey.runs if run.record and run.state != "finished"}
+    return [
+        f"{survey.name}: {describe(run.planned)}: {result_text(stored[id(run.record)])}"
+        for run in unfinished.values()
+    ]
+
+
+def results_text() -> str:
+    rows = [
+        row
+        for row in read_table(paths.RESULTS / "summary.csv")
+        if row["headline"] == "true" and row["median"]
+    ]
+    cells: list[list[object]] = [
+        [
+            row["system"],
+            " ".join(
+                filter(
+                    None,
+                    [
+                        row["workload"],
+                        row["engine"],
+                        row["mode"],
+                        row["precision"],
+                        "XLA" * (row["xla"] == "true"),
+                        row["variant"][:30],
+                    ],
+                )
+            ),
+            f"{row['devices']} {row['device_kind'].upper()}",
+            row["batch_size"],
+            f"{float(row['median']):.5g} {row['unit']}",
+            f"{float(row['power_w']):.0f} W ({row['power_scope']})" if row["power_w"] else "-",
+            row["flags"],
+        ]
+        for row in rows[:MOST_LINES]
+    ]
+    table = (
+        _table(cells, ["system", "point", "on", "batch", "median", "power", "flags"]) + "\n" if rows else ""
+    )
+    more = f"{len(rows) - MOST_LINES} more points are" if len(rows) > MOST_LINES else "The tables are"
+    return f"{table}{more} in results/summary.csv, and the figures in results/figures/."
+
+
+def complaints(plan: Plan, surveys: list[Survey]) -> list[str]:
+    """Any of these makes the exit status non-zero."""
+    found = plan.problems()
+    for survey in surveys:
+        if survey.where == "elsewhere":
+            continue
+        if survey.due:
+            found.append(
+                f"{survey.name}: {len(survey.due)} run(s) failed or are missing. Run again to retry them."
+            )
+        too_big = [
+            run for run in survey.runs if run.state == "out_of_memory" and not run.planned.variant.may_not_fit
+        ]
+        if new := [run for run in too_big if run.record and run.record.invocation == plan.id]:
+            found.append(
+                f"{survey.name}: {len(new)} point(s) do not fit in memory. They will not be retried."
+            )
+    return found

@@ -1,0 +1,17 @@
+"""The workloads by name."""
+
+from typing import Any
+
+from wattmark.workloads.base import Workload
+from wattmark.workloads.command import Command
+from wattmark.workloads.resnet50.spec import ResNet50
+
+BUILT_IN: dict[str, Workload[Any]] = {
+    "resnet50": ResNet50(),
+}
+COMMAND = Command()
+
+
+def workload_named(name: str) -> Workload[Any]:
+    """Any name that is not built in belongs to a program of the user's."""
+    return BUILT_IN.get(name, COMMAND)

@@ -1,0 +1,164 @@
+"""The `resnet50` workload's options, and the points that they expand to."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, WrapValidator
+
+from wattmark.options import Axis, Count, Seconds, Text, Value
+from wattmark.records.model import Metric, Window
+from wattmark.workloads import frameworks
+from wattmark.workloads.base import (
+    Defaults,
+    Engine,
+    Launch,
+    Options,
+    Outcome,
+    Place,
+    Settings,
+    Target,
+    Tool,
+    Variant,
+    Workload,
+)
+from wattmark.workloads.frameworks import Precision
+from wattmark.workloads.resnet50 import batch_search, original
+from wattmark.workloads.worker_reader import launch_worker
+
+ORIGINAL = "tf_cnn_benchmarks"
+CPU_AUTO_BATCH = 4
+
+
+def _one_message(value: Any, validate: Callable[[Any], Any]) -> Any:
+    try:
+        return validate(value)
+    except ValueError:
+        raise ValueError(
+            f"{value!r} is no batch size. Give a whole number from 1 to 65536, or auto"
+        ) from None
+
+
+BatchSize = Annotated[Annotated[Count, Field(le=65536)] | Literal["auto"], WrapValidator(_one_message)]
+
+
+class ResNet50Options(Options):
+    engine: Engine | None = None
+    """In place of the study's engine."""
+    mode: Axis[Literal["training", "inference"]] | None = None
+    batch_size: Axis[BatchSize] | None = None
+    """Images a device. auto is the largest power of two that fits."""
+    precision: Axis[Precision] | None = None
+    xla: Axis[bool] | None = None
+    """JAX always compiles with XLA, and ignores this."""
+    warmup_steps: Count | None = None
+    steps: Count | None = None
+    """Timed steps."""
+    window_s: Seconds | None = None
+    """In place of steps: as many as take this long."""
+    benchmark_path: Text | None = None
+    """For tf_cnn_benchmarks: the folder of your copy."""
+    extra_args: Axis[Value] | None = None
+    """For tf_cnn_benchmarks: more arguments, in one string."""
+
+
+class ResNet50(Workload[ResNet50Options]):
+    kind = "resnet50"
+    revision = 1
+    figures = (*Workload.figures, "precision", "batch_size")
+    options_model = ResNet50Options
+
+    def check_options(self, options: ResNet50Options, defaults: Defaults) -> None:
+        if options.steps and options.window_s:
+            raise ValueError("window_s: `steps` is set too. Keep one of them")
+        if (options.engine or defaults.engine) == ORIGINAL:
+            original.check_options(
+                options.benchmark_path, options.steps, options.window_s, options.extra_args
+            )
+
+    def variants(self, options: ResNet50Options, defaults: Defaults, target: Target) -> Iterator[Variant]:
+        engine = options.engine or defaults.engine
+        full_gpu = defaults.effort == "full" and target.is_gpu
+        modes = options.mode or (["training", "inference"] if defaults.effort == "full" else ["training"])
+        # XLA is TensorFlow's fast path on a GPU, and its slow one on a CPU.
+        xla_choices = (
+            [True] if engine == "jax" else options.xla or ([False, True] if full_gpu else [target.is_gpu])
+        )
+        extras = (options.extra_args if engine == ORIGINAL else None) or [""]
+        protocol = _protocol(options, defaults, target, engine)
+        for mode, precision in itertools.product(modes, _precisions(options, full_gpu, target, engine)):
+            batches = _batches(options, full_gpu, target, precision)
+            for xla, batch, extra in itertools.product(xla_choices, batches, extras):
+                settings = {"engine": engine, "mode": mode, "batch_size": batch, "precision": precision}
+                yield Variant(
+                    {**settings, "xla": xla, **protocol, **({"extra_args": extra} if extra else {})},
+                    labels={"variant": extra} if len(extras) > 1 and extra else {},
+                    skip_reason=_lacks(precision, target, engine),
+                    may_not_fit=options.batch_size is None,
+                )
+
+    def headline(self, options: ResNet50Options) -> Metric:
+        return Metric(name="throughput", unit="images/s")
+
+    def tool(self, options: ResNet50Options, defaults: Defaults) -> Tool:
+        engine = options.engine or defaults.engine
+        if engine == ORIGINAL:
+            return original.tool(str(options.benchmark_path))
+        return frameworks.framework_tool(engine)
+
+    def launch(self, options: ResNet50Options, settings: Settings, place: Place) -> Launch:
+        if settings["engine"] == ORIGINAL:
+            return original.launch(str(options.benchmark_path), settings, place)
+        env = frameworks.framework_env(settings, place)
+        return launch_worker("wattmark.workloads.resnet50.benchmark", settings, place, env)
+
+    def settle(
+        self, settings: Settings, target: Target, earlier: list[Window], run: Callable[[Settings], Outcome]
+    ) -> Outcome:
+        if settings["batch_size"] != "auto":
+            return run(settings)
+        if earlier:
+            return run({**settings, "batch_size": earlier[0].params["batch_size"]})
+        trial_steps = original.FEWEST_STEPS if settings["engine"] == ORIGINAL else 1
+        return batch_search.run_at_largest_batch(settings, target.memory_bytes, trial_steps, run)
+
+
+def _lacks(precision: str, target: Target, engine: str) -> str | None:
+    if engine == ORIGINAL and precision not in ("fp32", "fp16"):
+        return f"tf_cnn_benchmarks has no {precision}."
+    return frameworks.lacks(precision, target)
+
+
+def _precisions(options: ResNet50Options, full_gpu: bool, target: Target, engine: str) -> list[str]:
+    if options.precision:
+        return list(options.precision)
+    if not target.is_gpu:
+        return ["fp32"]
+    if full_gpu:
+        return [name for name in ("fp32", "tf32", "fp16", "bf16") if not _lacks(name, target, engine)]
+    return ["fp32", "fp16" if _lacks("bf16", target, engine) else "bf16"]
+
+
+def _batches(options: ResNet50Options, full_gpu: bool, target: Target, precision: str) -> list[int | str]:
+    if not target.is_gpu:
+        return [CPU_AUTO_BATCH if batch == "auto" else batch for batch in options.batch_size or [2, 4]]
+    if options.batch_size:
+        return list(options.batch_size)
+    if full_gpu:
+        return [64, "auto"]
+    return [64, 256] if precision in ("fp16", "bf16") else [64]
+
+
+def _protocol(options: ResNet50Options, defaults: Defaults, target: Target, engine: str) -> Settings:
+    """docs/configuration.md gives the reason for each default."""
+    length: Settings
+    if options.steps or options.window_s:
+        length = options.model_dump(include={"steps", "window_s"}, exclude_none=True)
+    elif defaults.effort == "full":
+        length = {"steps": 500}
+    elif engine == ORIGINAL:
+        length = {"steps": 100 if target.is_gpu else 20}
+    else:
+        length = {"window_s": 10.0} if target.is_gpu else {"steps": 3}
+    gentle = defaults.effort == "quick" and not target.is_gpu
+    return {"warmup_steps": options.warmup_steps or (1 if gentle else 10), **length}
