@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pynvml
+
 from wattmark import paths
 from wattmark.runner.attempt import LOG_FILE, Bench, attempt
 from wattmark.runner.launch import Launcher

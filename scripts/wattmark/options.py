@@ -1,9 +1,10 @@
 """Building blocks of the config models, shared by the study and the workloads."""
 
 import re
+import shlex
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 T = TypeVar("T")
 
@@ -16,6 +17,13 @@ class Section(BaseModel):
         allow_inf_nan=False,
         use_attribute_docstrings=True,
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_value_means_the_default(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return {key: value for key, value in data.items() if value is not None or key not in cls.model_fields}
 
 
 def _as_list(value: Any) -> Any:
@@ -48,9 +56,18 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
+def _splits(arguments: str) -> str:
+    try:
+        shlex.split(arguments)
+    except ValueError as error:
+        raise ValueError(f"{str(error).lower()}. Mend the quoting") from None
+    return arguments
+
+
 Axis = Annotated[list[T], BeforeValidator(_as_list), AfterValidator(_without_repeats)]
 Count = Annotated[int, BeforeValidator(_not_boolean), Field(ge=1)]
 Seconds = Annotated[float, BeforeValidator(_not_boolean), Field(gt=0, le=30 * 86400)]
 Value = Annotated[str, AfterValidator(_plain_text)]
+Arguments = Annotated[Value, AfterValidator(_splits)]
 Text = Annotated[str, Field(min_length=1), AfterValidator(_plain_text)]
 Pattern = Annotated[Text, AfterValidator(_compiles)]

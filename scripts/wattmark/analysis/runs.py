@@ -50,7 +50,8 @@ RUN_COLUMNS = [
     *("notes", "record"),
 ]
 _PER_TIME = re.compile(
-    r"(/|\bper )\s*(s|sec|second|ms|min|minute|h|hr|hour|d|day)\b|(ops|fps|bps|ups|hz)$", re.I
+    r"(/|\bper )\s*(s|sec|second|ms|min|minute|h|hr|hour|d|day)\b|\b[kmgtp]?(flops|iops|lups|fps|bps|hz)$",
+    re.I,
 )
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from wattmark.options import Axis, Count, Pattern, Section, Text, Value
+from wattmark.options import Arguments, Axis, Count, Pattern, Section, Text, Value
 from wattmark.workloads.base import Defaults, Effort, Engine
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
@@ -92,14 +92,14 @@ class System(Section):
     """Measure the CPU, as this many logical devices, even where there are GPUs."""
     container: Text | None = None
     """For TensorFlow and JAX workloads: docker://..., or a SIF file."""
-    container_flags: Value | None = None
+    container_flags: Arguments | None = None
     """In place of --nv or --rocm."""
     binds: Annotated[list[Text], BeforeValidator(lambda v: v if isinstance(v, list) else [v])] = []
     """More folders for the container, as SOURCE[:TARGET[:ro]]."""
     python: Text | None = None
     """The workers' interpreter. When absent: Wattmark's own, or the image's."""
     slurm: Slurm | None = None
-    env: dict[Variable, Value] = {}
+    env: dict[Variable, Annotated[Value, BeforeValidator(lambda v: "" if v is None else v)]] = {}
     workloads: dict[str, Any] = {}
     """Options that override the study's, by workload."""
 

@@ -32,11 +32,7 @@ def suggest(name: str, known: typing.Iterable[str]) -> str:
 
 
 def validated(model: type[ModelT], data: Any, prefix: str = "") -> ModelT:
-    # A key with no value means its default.
-    if isinstance(data, dict):
-        data = {
-            key: value for key, value in data.items() if value is not None or key not in model.model_fields
-        }
+
     try:
         return model.model_validate(data)
     except ValidationError as failure:

@@ -1,17 +1,14 @@
-"""The worker's side of a built-in workload: `worker MODULE SETTINGS_JSON` calls MODULE.run(settings).
+"""What a built-in workload uses inside its worker: timing, reporting, and the ways to fail.
 
 It needs only the standard library, and reports in lines that worker_reader.py reads.
 """
 
-import importlib
 import json
 import math
 import os
-import platform
 import re
 import sys
 import time
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -85,37 +82,3 @@ def time_steps(step: Callable[[], None], synchronise: Callable[[], None], settin
     start_s, end_s = run(steps)
     report("edge")
     return Timed(start_s, end_s, steps, steps_before)
-
-
-def _failure(error: Exception) -> tuple[str, str]:
-    if isinstance(error, WrongAnswerError):
-        return "check_failed", str(error)
-    if isinstance(error, CannotRunError):
-        return "crashed", str(error)
-    if isinstance(error, ModuleNotFoundError):
-        return "crashed", (
-            f"{sys.executable} cannot import {error.name}. "
-            "Install it there (`make setup`), or name a `container` that has it."
-        )
-    text = f"{type(error).__name__}: {error}"
-    for line in text.splitlines():
-        if OUT_OF_MEMORY.search(line):
-            return "out_of_memory", line.strip()[:300]
-    return "crashed", " ".join(text.split())[:300]
-
-
-def main() -> int:
-    module, settings = sys.argv[1], json.loads(sys.argv[2])
-    report("software", versions={"python": platform.python_version()})
-    try:
-        importlib.import_module(module).run(settings)
-    except Exception as error:
-        traceback.print_exc()
-        status, reason = _failure(error)
-        report("failure", status=status, reason=reason)
-        return 1
-    return 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -1,4 +1,4 @@
-"""Starting worker.py, and reading its reports on the host."""
+"""Starting a built-in workload's worker, and reading its reports on the host."""
 
 import json
 
@@ -37,5 +37,5 @@ class WorkerReader:
 
 
 def launch_worker(module: str, settings: Settings, place: Place, env: dict[str, str]) -> Launch:
-    arguments = ["wattmark.workloads.worker", module, json.dumps({**settings, "vendor": place.vendor})]
+    arguments = ["wattmark.workloads.worker_main", module, json.dumps({**settings, "vendor": place.vendor})]
     return Launch([place.python or "python3", str(place.boot), *arguments], WorkerReader(), env)

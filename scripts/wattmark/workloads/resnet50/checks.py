@@ -48,18 +48,21 @@ def check_training(replicas: list[ReplicaState], initial: list[Array]) -> str:
     changes = [
         float(np.linalg.norm(now - before)) for now, before in zip(first.weights, initial, strict=True)
     ]
-    decay = 2 * _decay_alone(first.steps)
-    still = sum(
-        change <= decay * np.linalg.norm(before) for change, before in zip(changes, initial, strict=True)
-    )
-    if still:
-        raise WrongAnswerError(f"{still} of {len(initial)} weight tensors did not move.")
+    # Kernels only: a batch norm's scale can have a gradient too small for fp32 to add.
+    margins = [
+        change / (_decay_alone(first.steps) * float(np.linalg.norm(before)))
+        for change, before in zip(changes, initial, strict=True)
+        if before.ndim > 1
+    ]
+    if still := sum(margin < 2 for margin in margins):
+        raise WrongAnswerError(f"{still} of {len(margins)} kernels did not move, beyond weight decay.")
     for index, replica in enumerate(replicas[1:], start=1):
         for ours, theirs, change in zip(first.weights, replica.weights, changes, strict=True):
             if not np.linalg.norm(ours - theirs) <= 1e-3 * change:
                 raise WrongAnswerError(f"Replica {index} disagrees with replica 0: the all-reduce is broken.")
     return (
-        f"loss {float(first.output):.4f}; all {len(initial)} tensors moved; {len(replicas)} replica(s) agree"
+        f"loss {float(first.output):.4f}; every kernel moved at least {min(margins):.0f} times as far as "
+        f"weight decay alone would move it; {len(replicas)} replica(s) agree"
     )
 
 

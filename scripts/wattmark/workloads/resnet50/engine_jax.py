@@ -14,6 +14,7 @@ from wattmark.workloads.resnet50.step import Arithmetic
 from wattmark.workloads.worker import CannotRunError, wrong_device_count
 
 AXIS = "replica"
+State = dict[str, Any]
 
 
 def _devices(settings: dict[str, Any]) -> list[Any]:
@@ -36,23 +37,28 @@ class JaxEngine:
         if tf32 or settings["precision"] == "fp32":
             jax.config.update("jax_default_matmul_precision", "tensorfloat32" if tf32 else "highest")
         self.arithmetic = Arithmetic(settings["precision"], use_fused_op=False)
-        self._training = settings["mode"] == "training"
+        training = settings["mode"] == "training"
 
         mesh = Mesh(np.array(self._devices), (AXIS,))
         # Each device keeps its own copy of the state; the check shows that the copies stay equal.
         copied, split = PartitionSpec(), PartitionSpec(AXIS)
         weights = self.arithmetic.initial_weights
-        state = {"steps": np.int32(0), "weights": weights, "statistics": self.arithmetic.initial_statistics}
-        if self._training:
-            state["velocities"] = [np.zeros_like(weight) for weight in weights]
-        self._state = jax.device_put(state, NamedSharding(mesh, copied))
+        model = {"weights": weights, "statistics": self.arithmetic.initial_statistics}
+        state: State = {"steps": np.int32(0)}
+        if training:
+            state |= model | {"velocities": [np.zeros_like(weight) for weight in weights]}
+        # In inference a step does not return the model: handing on 267 buffers would cost more
+        # host time than a small batch takes on the GPU.
+        self._state, self._fixed = jax.device_put(
+            (state, {} if training else model), NamedSharding(mesh, copied)
+        )
         self._batch = self._resident_batch(settings["batch_size"], NamedSharding(mesh, split))
         self._output: Tensor = None
         # A plain sharded jit would take batch-norm statistics over all replicas.
         on_each_device = jax.shard_map(
-            self._train if self._training else self._infer,
+            self._train if training else self._infer,
             mesh=mesh,
-            in_specs=(copied, split, split),
+            in_specs=(copied, copied, split, split),
             out_specs=(copied, copied),
             check_vma=False,
         )
@@ -69,7 +75,7 @@ class JaxEngine:
         assemble = jax.make_array_from_single_device_arrays
         return assemble((total, *IMAGE_SHAPE), sharding, images), assemble((total,), sharding, labels)
 
-    def _train(self, state: dict[str, Any], images: Tensor, labels: Tensor) -> tuple[dict[str, Any], Tensor]:
+    def _train(self, state: State, fixed: State, images: Tensor, labels: Tensor) -> tuple[State, Tensor]:
         arithmetic, weights = self.arithmetic, state["weights"]
         loss_and_gradients = jax.value_and_grad(arithmetic.scaled_loss, has_aux=True)
         (loss, statistics), local = loss_and_gradients(weights, state["statistics"], images, labels)
@@ -81,12 +87,12 @@ class JaxEngine:
         state = {"steps": state["steps"] + 1, "weights": weights, "velocities": velocities}
         return {**state, "statistics": statistics}, loss / arithmetic.loss_scale
 
-    def _infer(self, state: dict[str, Any], images: Tensor, labels: Tensor) -> tuple[dict[str, Any], Tensor]:
-        logits = self.arithmetic.logits(state["weights"], state["statistics"], images)
-        return {**state, "steps": state["steps"] + 1}, logits
+    def _infer(self, state: State, fixed: State, images: Tensor, labels: Tensor) -> tuple[State, Tensor]:
+        logits = self.arithmetic.logits(fixed["weights"], fixed["statistics"], images)
+        return {"steps": state["steps"] + 1}, logits
 
     def step(self) -> None:
-        self._state, self._output = self._step(self._state, *self._batch)
+        self._state, self._output = self._step(self._state, self._fixed, *self._batch)
 
     def synchronise(self) -> None:
         jax.block_until_ready((self._state["steps"], self._output))
@@ -95,12 +101,13 @@ class JaxEngine:
         def on(device: Any, array: Tensor) -> Any:
             return next(np.array(shard.data) for shard in array.addressable_shards if shard.device == device)
 
+        state = self._fixed | self._state
         return [
             ReplicaState(
-                steps=int(on(device, self._state["steps"])),
+                steps=int(on(device, state["steps"])),
                 output=on(device, self._output),
-                weights=[on(device, weight) for weight in self._state["weights"]],
-                statistics=[on(device, statistic) for statistic in self._state["statistics"]],
+                weights=[on(device, weight) for weight in state["weights"]],
+                statistics=[on(device, statistic) for statistic in state["statistics"]],
             )
             for device in self._devices
         ]

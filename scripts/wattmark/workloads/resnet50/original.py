@@ -42,10 +42,7 @@ def check_options(
             f"steps: the window opens at step {WINDOW_OPENS_AT_STEP}. Give {FEWEST_STEPS} or more"
         )
     for extra in extras or []:
-        try:
-            arguments = shlex.split(extra)
-        except ValueError as error:
-            raise ValueError(f"extra_args: {str(error).lower()}. Mend the quoting") from None
+        arguments = shlex.split(extra)
         if arguments and not arguments[0].startswith("-"):
             raise ValueError(f"extra_args: {extra!r} is no flag. Put all of a run's arguments in one string")
         for argument in arguments:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, WrapValidator
 
-from wattmark.options import Axis, Count, Seconds, Text, Value
+from wattmark.options import Arguments, Axis, Count, Seconds, Text
 from wattmark.records.model import Metric, Window
 from wattmark.workloads import frameworks
 from wattmark.workloads.base import (
@@ -58,7 +58,7 @@ class ResNet50Options(Options):
     """In place of steps: as many as take this long."""
     benchmark_path: Text | None = None
     """For tf_cnn_benchmarks: the folder of your copy."""
-    extra_args: Axis[Value] | None = None
+    extra_args: Axis[Arguments] | None = None
     """For tf_cnn_benchmarks: more arguments, in one string."""
 
 

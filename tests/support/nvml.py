@@ -1,0 +1,77 @@
+"""Invented NVIDIA GPUs behind pynvml's own functions."""
+
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+
+import pynvml
+
+
+@dataclass
+class FakeGpu:
+    power_w: float
+    uuid: str = ""
+    name: str = "Fake V100"
+    capability: tuple = (7, 0)
+    counter_w: float | None = None  # what the energy counter gains, if not power_w
+    has_counter: bool = True
+    has_instant: bool = True
+    fails_from_s: float = float("inf")
+    reasons: int = 0
+    slices: list = field(default_factory=list)
+    pids: list = field(default_factory=list)
+
+
+def _unsupported():
+    raise pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)
+
+
+class FakeNvml:
+    def __init__(self, monkeypatch, gpus):
+        self.time_s = 0.0
+        for index, gpu in enumerate(gpus):
+            gpu.uuid = gpu.uuid or f"GPU-{index}{index}aa-bbbb"
+        functions = {
+            "Init": lambda: None,
+            "SystemGetDriverVersion": lambda: "580.1",
+            "DeviceGetCount": lambda: len(gpus),
+            "DeviceGetHandleByIndex": gpus.__getitem__,
+            "DeviceGetName": lambda gpu: gpu.name,
+            "DeviceGetUUID": lambda gpu: gpu.uuid,
+            "DeviceGetPciInfo": lambda gpu: SimpleNamespace(busId="00000000:1A:00.0"),
+            "DeviceGetCudaComputeCapability": lambda gpu: gpu.capability,
+            "DeviceGetMemoryInfo": lambda gpu: SimpleNamespace(total=32 << 30),
+            "DeviceGetEnforcedPowerLimit": lambda gpu: 300_000,
+            "DeviceGetMigMode": lambda gpu: [1, 1] if gpu.slices else _unsupported(),
+            "DeviceGetMaxMigDeviceCount": lambda gpu: 7,
+            "DeviceGetMigDeviceHandleByIndex": lambda gpu, i: (
+                gpu.slices[i] if i < len(gpu.slices) else _unsupported()
+            ),
+            "DeviceGetTotalEnergyConsumption": self._energy_mj,
+            "DeviceGetFieldValues": self._fields,
+            "DeviceGetPowerUsage": self._power_mw,
+            "DeviceGetCurrentClocksThrottleReasons": lambda gpu: gpu.reasons,
+            "DeviceGetTemperature": lambda gpu, sensor: 60,
+            "DeviceGetClockInfo": lambda gpu, clock: 1500,
+            "DeviceGetComputeRunningProcesses": lambda gpu: [SimpleNamespace(pid=pid) for pid in gpu.pids],
+        }
+        for name, function in functions.items():
+            monkeypatch.setattr(pynvml, f"nvml{name}", function)
+
+    def set_time(self, time_s):
+        self.time_s = time_s
+
+    def _power_mw(self, gpu):
+        if self.time_s >= gpu.fails_from_s:
+            raise pynvml.NVMLError(pynvml.NVML_ERROR_GPU_IS_LOST)
+        return int(gpu.power_w * 1000)
+
+    def _fields(self, gpu, ids):
+        status = pynvml.NVML_SUCCESS if gpu.has_instant else pynvml.NVML_ERROR_NOT_SUPPORTED
+        return [SimpleNamespace(nvmlReturn=status, value=SimpleNamespace(uiVal=self._power_mw(gpu)))]
+
+    def _energy_mj(self, gpu):
+        self._power_mw(gpu)
+        updates = int(self.time_s * 10 + 1e-6)  # the real one changes every 100 ms
+        return (
+            5_000_000 + updates * 100 * (gpu.counter_w or gpu.power_w) if gpu.has_counter else _unsupported()
+        )

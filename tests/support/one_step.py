@@ -1,0 +1,27 @@
+"""Steps one engine, and saves what it holds: `one_step.py SETTINGS_JSON STEPS FILE`."""
+
+import json
+import pickle
+import sys
+from pathlib import Path
+
+from wattmark.workloads.resnet50.benchmark import start_engine
+
+engine = start_engine(json.loads(sys.argv[1]))
+states, losses = [], []
+for step in range(int(sys.argv[2])):
+    engine.step()
+    engine.synchronise()
+    replicas = engine.replicas()
+    losses.append(float(replicas[0].output.mean()))
+    states += [replicas] if step < 2 else []
+model = engine.arithmetic.model
+convolutions = [layer for layer in model.layers if hasattr(layer, "kernel")]
+result = {
+    "states": states,
+    "losses": losses,
+    "initial": engine.arithmetic.initial_weights,
+    "decays": engine.arithmetic.decays,
+    "layers": [(tuple(layer.kernel.shape), tuple(layer.output.shape[1:-1])) for layer in convolutions],
+}
+Path(sys.argv[3]).write_bytes(pickle.dumps(result))

@@ -1,0 +1,34 @@
+"""Imports run one way."""
+
+import ast
+
+import pytest
+
+from wattmark import paths
+
+BASE = {"errors", "files", "paths", "options", "__version__"}
+MAY_IMPORT = {
+    "records": BASE,
+    "workloads": BASE | {"records"},
+    "sensors": BASE | {"records"},
+    "study": BASE | {"records", "workloads"},
+    "runner": BASE | {"records", "workloads", "sensors", "study"},
+    "analysis": BASE | {"records", "study"},
+    "figures": BASE | {"analysis", "records.flags", "workloads.registry"},
+}
+
+
+@pytest.mark.parametrize("layer", MAY_IMPORT)
+def test_a_layer_imports_only_those_below_it(layer):
+    allowed = tuple(f"wattmark.{name}." for name in MAY_IMPORT[layer] | {layer})
+    outsiders = ("snakemake.",) if layer == "figures" else ("snakemake.", "pandas.", "matplotlib.")
+    for path in (paths.PACKAGE / layer).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                for name in (f"{prefix}{alias.name}." for alias in node.names):
+                    assert (
+                        name.startswith(allowed)
+                        if name.startswith("wattmark.")
+                        else not name.startswith(outsiders)
+                    ), (path, name)

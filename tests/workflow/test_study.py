@@ -1,0 +1,194 @@
+"""The main job, through Snakemake."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import sysfs
+from support.folder import REPOSITORY, command
+from wattmark.figures.registry import FIGURES
+
+
+def logged(name):
+    return command(f"echo {name} >> order; echo rate: 1{{devices}}")
+
+
+def order():
+    return Path("order").read_text().split()
+
+
+def test_a_real_small_study_on_tensorflow(folder):
+    folder.configure(
+        repeats=2, workloads={"resnet50": {"batch_size": 2, "steps": 2, "precision": ["fp32", "tf32"]}}
+    )
+    output = folder.run()
+    assert "4 of 4 runs to make" in output
+    assert "time left" in output
+    (point,) = folder.table("summary", precision="fp32")
+    assert (point["engine"], point["backend"], point["device_ids"], point["repeats"]) == (
+        "tensorflow",
+        "cpu",
+        "cpu",
+        "2",
+    )
+    for run in folder.runs()[::2]:
+        (window,) = run.record.windows
+        assert window.metrics[0].value == pytest.approx(4 / (window.end_s - window.start_s))
+        assert (
+            run.record.conditions["tensorflow of resnet50 (tensorflow)"] == run.record.software["tensorflow"]
+        )
+    assert folder.table("summary", precision="tf32")[0]["notes"] == "A CPU has no tf32."
+    expected = {
+        f"resnet50-{name}.{extension}" for name in FIGURES for extension in ("pdf", "svg", "png", "csv")
+    }
+    assert {path.name for path in Path("results/figures").iterdir()} == expected
+    assert "no RAPL zones" in Path("results/figures/resnet50-per_watt.csv").read_text()
+
+
+def test_one_key_switches_the_engine_and_compiled_programs_are_kept(folder):
+    folder.configure(
+        repeats=2,
+        workloads={"resnet50": {"batch_size": 1, "steps": 1, "mode": "inference"}},
+        systems={"pair": {"cpu_devices": 2}},
+    )
+    folder.run("--config", "engine=jax")
+    (point,) = folder.table("summary")
+    assert (point["engine"], point["devices"], "logical_devices" in point["flags"]) == ("jax", "2", True)
+    (program,) = Path(".wattmark/compiled").rglob("jit__infer*-cache")
+    assert program.stat().st_mtime < folder.runs()[1].record.started_at.timestamp()
+
+
+def test_measuring_resumes_and_never_repeats(folder):
+    folder.configure(repeats=2, workloads={"a": logged("a"), "b": logged("b")}, systems={"node": {}})
+    folder.run()
+    assert [set(order()[:2]), set(order()[2:])] == [{"a", "b"}] * 2  # first sweeps before second
+    stored, drawn_ns = folder.stored_bytes(), Path("results/figures/a-scaling.png").stat().st_mtime_ns
+
+    assert "nothing to measure" in folder.run()
+    assert Path("results/figures/a-scaling.png").stat().st_mtime_ns == drawn_ns
+    folder.run("-F")
+    folder.run("--delete-all-output")
+    assert not Path("results/summary.csv").exists()
+    shutil.rmtree(".snakemake")
+    shutil.rmtree(".wattmark")
+    folder.run()
+    assert (len(order()), len(folder.table("summary"))) == (4, 2)
+
+    folder.configure(repeats=3, workloads={"a": logged("a")}, systems={"node": {"label": "New label"}})
+    # series, finished, failed, out of memory, skipped, missing, and the time needed
+    assert re.search(r"node +on this host +1 +2 +0 +0 +0 +1 +\d+ s", folder.wattmark("status"))
+    folder.run()
+    assert order()[4:] == ["a"]
+    assert "New label" in Path("results/figures/b-scaling.svg").read_text()
+    assert stored.items() <= folder.stored_bytes().items()
+
+
+def test_rerun_and_new_hardware_open_a_series(folder):
+    sysfs.amd_node(1)
+    driver = sysfs.write(sysfs.root() / "module/amdgpu", version="6.1")
+    folder.configure(repeats=1, workloads={"a": command("cat rate")}, systems={"node": {}})
+    Path("rate").write_text("rate: 10")
+    folder.run()
+
+    Path("rate").unlink()
+    folder.run("--config", "rerun=node", succeeds=False)
+    (point,) = folder.table("summary")
+    assert (point["series"], point["median"], "older_series" in point["flags"]) == ("1", "10", True)
+    Path("rate").write_text("rate: 20")
+    folder.run()
+    assert [(row["series"], row["median"]) for row in folder.table("summary")] == [("2", "20")]
+
+    sysfs.write(driver, version="6.2")
+    assert "opening series 3, because driver changed from 6.1 to 6.2" in folder.run()
+    assert [(row["series"], row["status"]) for row in folder.table("runs")] == [
+        ("1", "ok"),
+        ("2", "crashed"),
+        ("2", "ok"),
+        ("3", "ok"),
+    ]
+
+
+def test_systems_are_measured_apart_and_merged_by_copying(folder, tmp_path):
+    sysfs.amd_node(2)
+    systems = {
+        "mi50": {"match": {"gpu": "MI50"}},
+        "v100": {"match": {"gpu": "V100"}, "gpus": 8},
+        "plain": {"cpu_devices": 1},
+    }
+    folder.configure(
+        repeats=1, workloads={"a": command("sleep 0.3; echo rate: {devices}00")}, systems=systems
+    )
+    output = folder.run()
+    assert "v100: left for elsewhere" in output
+    assert "plain: left for elsewhere" in output
+    assert [(row["devices"], row["power_w"], row["per_watt"]) for row in folder.table("summary")] == [
+        ("1", "200", "0.5"),
+        ("2", "200", "1"),
+    ]
+
+    shutil.move("results/mi50", tmp_path)
+    folder.run("--config", "only=plain,v100")
+    assert [row["system"] for row in folder.table("summary")] == ["plain"]
+    shutil.copytree(tmp_path / "mi50", "results/mi50")
+    shutil.rmtree(sysfs.root())
+    stored = folder.stored_bytes()
+    folder.run("figures")
+    assert [row["system"] for row in folder.table("summary")] == ["mi50", "mi50", "plain"]
+    assert folder.stored_bytes() == stored
+
+
+@pytest.mark.parametrize(
+    ("config", "arguments", "message"),
+    [
+        ("repeat: 1", [], "repeat: unknown key"),
+        ("repeats: 1\nrepeats: 2", ["--configfile", "config.yaml"], "repeats: given twice"),
+        ("systems: {a: {gpus: [1, 2]}}", [], "systems.a.gpus: it asks for 2 GPU(s)"),
+        ("systems: {v100: {}}", ["--config", "rerun=v10"], "Did you mean `v100`?"),
+        ("repeats: 9000", [], "more than 10,000 runs"),
+    ],
+)
+def test_a_wrong_config_stops_before_measuring(folder, config, arguments, message):
+    Path("config.yaml").write_text(config)
+    output = folder.run(*arguments, succeeds=False)
+    assert message in output.splitlines()[-1]
+    assert not Path("results").exists()
+
+
+def test_a_named_config_replaces_the_folders(folder):
+    folder.configure(workloads={"unwanted": command("x")})
+    Path("other.yaml").write_text("repeats: 2")
+    output = folder.run("-n", "--configfile", "other.yaml")
+    assert ("resnet50" in output, "unwanted" in output) == (True, False)
+
+
+def test_the_graph_shows_the_whole_chain(folder):
+    folder.configure(systems={"a": {"container": "docker://127.0.0.1:1/never:pulled"}})
+    graph = folder.run("--dag")
+    assert all(
+        f'"{rule}' in graph for rule in ("pull_image", "sweep", "manifest", "tables", "draw_resnet50", "all")
+    )
+
+
+@pytest.mark.parametrize("study", ["isc20", "modern"])
+def test_a_ready_made_study_dry_runs_anywhere(folder, study):
+    folder.wattmark("init", "--study", study)
+    assert Path("config.yaml").read_text() == (REPOSITORY / f"studies/{study}.yaml").read_text()
+    assert "exists already" in folder.wattmark("init", succeeds=False)
+    assert folder.run("-n").count("left for elsewhere") == 4
+    output = folder.run("-n", "--profile", "slurm")
+    assert (output.count("rule sweep_on_slurm:"), output.count("rule pull_image:")) == (12, 2)
+
+
+def test_doctor_gives_a_remedy_for_each_thing_missing(folder):
+    sysfs.amd_node(1, power_w=42)
+    output = folder.wattmark("doctor", succeeds=False)
+    for finding in (
+        "MI50",
+        "42 W now",
+        "modprobe",
+        "sees 0 of 1 GPU(s). Run `make setup GPU",
+        "it needs tensorflow",
+    ):
+        assert finding in output

@@ -1,0 +1,108 @@
+"""Each check, fed a wrong answer."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from wattmark.workloads import worker, worker_main
+from wattmark.workloads.base import Outcome
+from wattmark.workloads.resnet50 import batch_search, checks
+from wattmark.workloads.worker import WrongAnswerError
+
+RANDOM = np.random.default_rng(0)
+INITIAL = [RANDOM.standard_normal((3, 3, 4, 4), np.float32), np.ones(4, np.float32)]
+TRAINED = checks.ReplicaState(500, np.float32(6.5), [INITIAL[0] + np.float32(0.01), INITIAL[1]], [np.ones(4)])
+
+
+def test_a_sound_run_passes():
+    assert "2 replica(s) agree" in checks.check_training([TRAINED, TRAINED], INITIAL)
+    checks.check_steps([TRAINED], 500)
+
+
+@pytest.mark.parametrize(
+    ("replicas", "complaint"),
+    [
+        ([TRAINED, replace(TRAINED, output=np.float32("nan"))], "loss is not finite"),
+        ([replace(TRAINED, weights=[INITIAL[0] * np.inf, INITIAL[1]])], "not finite"),
+        ([replace(TRAINED, statistics=[np.full(4, np.nan)])], "not finite"),
+        ([replace(TRAINED, weights=INITIAL)], "did not move"),
+        (
+            [replace(TRAINED, weights=[INITIAL[0] * (1 - 500 * 10 * 1e-3 * 4e-5), INITIAL[1]])],
+            "beyond weight decay",
+        ),
+        ([TRAINED, replace(TRAINED, weights=[INITIAL[0] + np.float32(0.0101), INITIAL[1]])], "disagrees"),
+        ([TRAINED, replace(TRAINED, weights=[INITIAL[0] * np.nan, INITIAL[1]])], "disagrees"),
+    ],
+)
+def test_wrong_training_fails(replicas, complaint):
+    with pytest.raises(WrongAnswerError, match=complaint):
+        checks.check_training(replicas, INITIAL)
+
+
+def test_a_skipped_step_fails():
+    with pytest.raises(WrongAnswerError, match="counted"):
+        checks.check_steps([TRAINED, replace(TRAINED, steps=499)], 500)
+
+
+def test_tf32_passed_off_as_fp32_fails():
+    logits = RANDOM.standard_normal(1001, np.float32)
+    with_10_bits = (logits.view(np.uint32) & np.uint32(0xFFFFE000)).view(np.float32)
+    replicas = [replace(TRAINED, output=with_10_bits[None])]
+    checks.check_inference(replicas, [logits], "tf32")
+    with pytest.raises(WrongAnswerError, match="fp32 allows"):
+        checks.check_inference(replicas, [logits], "fp32")
+
+
+def test_a_nan_in_any_image_fails():
+    with pytest.raises(WrongAnswerError, match="not finite"):
+        checks.check_inference([replace(TRAINED, output=np.array([[1.0], [np.nan]]))], [np.ones(1)], "bf16")
+
+
+def test_nothing_waits_inside_the_timed_loop(monkeypatch):
+    calls = []
+    monkeypatch.setattr(worker, "report", calls.append)
+    timed = worker.time_steps(
+        lambda: calls.append("step"), lambda: calls.append("wait"), {"warmup_steps": 1, "steps": 3}
+    )
+    assert calls == ["step", "wait", "edge", "step", "step", "step", "wait", "edge"]
+    assert (timed.steps_before, timed.steps) == (1, 3)
+
+
+@pytest.mark.parametrize(
+    ("error", "status"),
+    [
+        (
+            RuntimeError("RESOURCE_EXHAUSTED: Out of memory while trying to allocate 9 bytes."),
+            "out_of_memory",
+        ),
+        (
+            RuntimeError("Graph execution error:\nOOM when allocating tensor with shape[4096]"),
+            "out_of_memory",
+        ),
+        (MemoryError(), "out_of_memory"),
+        (RuntimeError("CUDA_ERROR_ILLEGAL_ADDRESS"), "crashed"),
+    ],
+)
+def test_running_out_of_memory_is_told_from_a_crash(error, status):
+    assert worker_main._failure(error)[0] == status
+
+
+@pytest.mark.parametrize("largest", [1, 16, 128, 256, 1024, 2048])
+def test_auto_finds_the_largest_power_of_two(largest):
+    tried = []
+
+    def run(settings):
+        tried.append(settings)
+        return Outcome("ok" if settings["batch_size"] <= largest else "out_of_memory")
+
+    settings = {"mode": "training", "precision": "fp32", "warmup_steps": 10, "window_s": 10}
+    assert batch_search.run_at_largest_batch(settings, 16 << 30, 1, run).status == "ok"
+    assert tried[-1] == settings | {"batch_size": largest}
+    assert largest == 2048 or 2 * largest in [trial["batch_size"] for trial in tried]
+
+
+@pytest.mark.parametrize("status", ["out_of_memory", "crashed"])
+def test_auto_gives_no_number_when_it_finds_none(status):
+    settings = {"mode": "training", "precision": "fp32"}
+    assert batch_search.run_at_largest_batch(settings, None, 1, lambda _: Outcome(status)).status == status
