@@ -14,7 +14,7 @@ endif
 .PHONY: all setup lint test
 
 all: setup
-	@if [ $(FOUND_GPU) = cpu ] && command -v sbatch >/dev/null; then \
+	@if [ $(FOUND_GPU) = cpu ] && sbatch --version >/dev/null 2>&1; then \
 		echo "Set up, and stopped: this host has Slurm and no GPU, so it looks like a login node."; \
 		echo "To measure the cluster, describe its systems in config.yaml, run 'source $(BIN)/activate',"; \
 		echo "then 'snakemake --profile profiles/slurm all'. To measure this host: 'snakemake --cores 8 all'."; \

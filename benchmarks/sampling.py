@@ -63,7 +63,7 @@ def compare_energy(engine, machine, folder):
     poller.start()
     window, _ = run_resnet(engine, machine, folder)
     stop.set()
-    times_s, energies_j = np.array(results.get()).T
+    times_s, energies_j = np.array(results.get(timeout=30)).T
     lines = (folder / LOG_FILE).read_text().splitlines()
     reported = json.loads([line for line in lines if line.startswith(PREFIX)][-1].removeprefix(PREFIX))
     start_j, end_j = np.interp([reported["start_s"], reported["end_s"]], times_s, energies_j)

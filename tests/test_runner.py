@@ -89,7 +89,7 @@ def test_power_covers_only_the_window_of_a_buffering_program():
     (monitor,) = sysfs.amd_node(1)
     set_power = lambda watts: (
         f'system("echo {watts}000000 > p; mv p {monitor}/power1_average"); usleep(500000);'
-    )  # noqa: E731
+    )
     body = f'{set_power(300)} puts("go"); sleep(3); puts("halt"); usleep(500000); {set_power(900)} puts("rate: 600");'
     Path("solver.c").write_text(
         f"#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\nint main() {{ {body} }}"

@@ -5,9 +5,13 @@ import pickle
 import sys
 from pathlib import Path
 
+from wattmark.workloads.resnet50 import definition
 from wattmark.workloads.resnet50.benchmark import start_engine
 
-engine = start_engine(json.loads(sys.argv[1]))
+settings = json.loads(sys.argv[1])
+if settings["devices"] == 1:
+    definition.LABEL_STRIDE = 0  # so that there is something to learn
+engine = start_engine(settings)
 states, losses = [], []
 for step in range(int(sys.argv[2])):
     engine.step()

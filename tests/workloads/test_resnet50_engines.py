@@ -92,10 +92,11 @@ def test_the_step_is_nesterovs_on_the_mean_gradient(engine, devices):
 
 
 @pytest.mark.parametrize("engine", ["tensorflow", "jax"])
-def test_it_learns(engine):
+def test_it_learns_fixed_labels_and_the_benchmarks_keep_changing(engine):
     losses = stepped(engine)["losses"]
     assert losses == sorted(losses, reverse=True)
     assert losses[-1] < losses[0] - 1
+    assert min(stepped(engine, 2)["losses"]) > 6
 
 
 def test_fp16_undoes_its_loss_scale():

@@ -12,6 +12,7 @@ import signal
 import sys
 import termios
 import time
+from collections.abc import Collection
 from pathlib import Path
 
 import psutil
@@ -27,21 +28,22 @@ def adopt_orphans() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def end_descendants(grace_s: float) -> None:
+def descendants() -> set[psutil.Process]:
+    return set(psutil.Process().children(recursive=True))
+
+
+def end_descendants(grace_s: float, spared: Collection[psutil.Process] = ()) -> None:
     kill_at_s = time.monotonic() + grace_s
-    asked: set[int] = set()
-    while descendants := psutil.Process().children(recursive=True):
-        for process in descendants:
+    asked: set[psutil.Process] = set()
+    while left := descendants().difference(spared):
+        for process in left:
             with contextlib.suppress(psutil.Error):
                 if time.monotonic() >= kill_at_s:
                     process.kill()
-                elif process.pid not in asked:
-                    asked.add(process.pid)
+                elif process not in asked:
                     process.terminate()
-        time.sleep(0.02)
-        with contextlib.suppress(ChildProcessError):
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
+        asked |= left
+        psutil.wait_procs(left, timeout=0.05)  # which also reaps them
 
 
 def _start(argv: list[str]) -> int:

@@ -43,6 +43,7 @@ def run_guarded(
     terminal, workers_end = os.openpty()
     tty.setraw(workers_end)
     guard.adopt_orphans()
+    not_this_runs = guard.descendants()
     process = subprocess.Popen(
         [sys.executable, str(paths.BOOT), guard.__name__, str(lock_descriptor), *argv],
         stdin=subprocess.DEVNULL,
@@ -69,7 +70,7 @@ def run_guarded(
         os.close(terminal)  # hangs up the guard, if it still runs
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(guard.GRACE_S + 30)
-        guard.end_descendants(grace_s=0)  # there are some only if the guard itself was killed
+        guard.end_descendants(0, not_this_runs)  # there are some only if the guard itself was killed
     status = process.wait()
     return Ending(status if status >= 0 else 128 - status, exited_s or time.monotonic(), timed_out)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wattmark.workloads.resnet50.definition import LEARNING_RATE, MOMENTUM, WEIGHT_DECAY, Array
+from wattmark.workloads.resnet50.definition import Array
 from wattmark.workloads.worker import WrongAnswerError
 
 # Relative error of the logits. The fp32 bound is one that TF32 arithmetic fails.
@@ -30,40 +30,22 @@ def check_steps(replicas: list[ReplicaState], expected: int) -> None:
         raise WrongAnswerError(f"The devices counted {counted} steps, not {expected}.")
 
 
-def _decay_alone(steps: int) -> float:
-    """The share of itself that a weight loses to weight decay when its gradient is zero."""
-    weight, velocity = 1.0, 0.0
-    for _ in range(steps):
-        velocity = MOMENTUM * velocity + WEIGHT_DECAY * weight
-        weight -= LEARNING_RATE * (WEIGHT_DECAY * weight + MOMENTUM * velocity)
-    return 1 - weight
-
-
 def check_training(replicas: list[ReplicaState], initial: list[Array]) -> str:
     first = replicas[0]
     if not all(np.isfinite(replica.output) for replica in replicas):
         raise WrongAnswerError("The loss is not finite.")
     if not all(np.isfinite(tensor).all() for tensor in first.weights + first.statistics):
         raise WrongAnswerError("Some weights or batch-norm statistics are not finite.")
-    changes = [
-        float(np.linalg.norm(now - before)) for now, before in zip(first.weights, initial, strict=True)
-    ]
-    # Kernels only: a batch norm's scale can have a gradient too small for fp32 to add.
-    margins = [
-        change / (_decay_alone(first.steps) * float(np.linalg.norm(before)))
-        for change, before in zip(changes, initial, strict=True)
-        if before.ndim > 1
-    ]
-    if still := sum(margin < 2 for margin in margins):
-        raise WrongAnswerError(f"{still} of {len(margins)} kernels did not move, beyond weight decay.")
+    # Weight decay moves a kernel even if no gradient reaches it, but only ever towards zero. A batch
+    # norm's scale is left out: its gradient can be too small for fp32 to add.
+    kernels = [(now, before) for now, before in zip(first.weights, initial, strict=True) if before.ndim > 1]
+    if still := sum(not (np.abs(now) > np.abs(before)).any() for now, before in kernels):
+        raise WrongAnswerError(f"{still} of {len(kernels)} kernels did not move, beyond weight decay.")
     for index, replica in enumerate(replicas[1:], start=1):
-        for ours, theirs, change in zip(first.weights, replica.weights, changes, strict=True):
-            if not np.linalg.norm(ours - theirs) <= 1e-3 * change:
+        for ours, theirs, before in zip(first.weights, replica.weights, initial, strict=True):
+            if not np.linalg.norm(ours - theirs) <= 1e-3 * np.linalg.norm(ours - before):
                 raise WrongAnswerError(f"Replica {index} disagrees with replica 0: the all-reduce is broken.")
-    return (
-        f"loss {float(first.output):.4f}; every kernel moved at least {min(margins):.0f} times as far as "
-        f"weight decay alone would move it; {len(replicas)} replica(s) agree"
-    )
+    return f"loss {float(first.output):.4f}; {len(kernels)} kernels moved; {len(replicas)} replica(s) agree"
 
 
 def check_inference(replicas: list[ReplicaState], references: list[Array], precision: str) -> str:

@@ -14,9 +14,10 @@ BATCH_NORM_DECAY = 0.9
 BATCH_NORM_EPSILON = 1e-5
 MOMENTUM = 0.9
 WEIGHT_DECAY = 4e-5
-# As small as the original's rate during its first 500 steps. A large one would learn the one batch
-# by heart, and gradients near zero draw less power.
-LEARNING_RATE = 1e-3
+LEARNING_RATE = 1e-3  # about the original's, during its first 500 steps
+# Labels advance by this each step. Fixed ones are soon learnt by heart, and gradients near zero draw
+# less power than real ones.
+LABEL_STRIDE = 37
 FP16_LOSS_SCALE = 128.0  # the original's
 # Keeps 16 residual additions from overflowing fp16 in inference, where no batch rescales them.
 RESIDUAL_GAMMA = 0.25

@@ -77,6 +77,7 @@ class JaxEngine:
 
     def _train(self, state: State, fixed: State, images: Tensor, labels: Tensor) -> tuple[State, Tensor]:
         arithmetic, weights = self.arithmetic, state["weights"]
+        labels = arithmetic.labels_at(state["steps"], labels)
         loss_and_gradients = jax.value_and_grad(arithmetic.scaled_loss, has_aux=True)
         (loss, statistics), local = loss_and_gradients(weights, state["statistics"], images, labels)
         gradients = arithmetic.gradients(jax.lax.psum(local, AXIS), weights, len(self._devices))

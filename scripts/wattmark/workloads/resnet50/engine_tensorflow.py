@@ -107,6 +107,7 @@ class TensorFlowEngine:
 
     def _train(self, images: Tensor, labels: Tensor) -> Tensor:
         weights, statistics = _read(self._weights), _read(self._statistics)
+        labels = self.arithmetic.labels_at(self._steps.read_value(), labels)
         loss, statistics, gradients = self._forward_and_backward(weights, statistics, images, labels)
         context = tf.distribute.get_replica_context()
         if context.num_replicas_in_sync > 1:

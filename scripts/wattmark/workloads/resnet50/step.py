@@ -38,6 +38,10 @@ class Arithmetic:
     def logits(self, weights: list[Tensor], statistics: list[Tensor], images: Tensor) -> Tensor:
         return ops.cast(self.model.stateless_call(weights, statistics, images, training=False)[0], "float32")
 
+    @staticmethod
+    def labels_at(step: Tensor, labels: Tensor) -> Tensor:
+        return (labels + step % definition.CLASSES * definition.LABEL_STRIDE) % definition.CLASSES
+
     def scaled_loss(
         self, weights: list[Tensor], statistics: list[Tensor], images: Tensor, labels: Tensor
     ) -> tuple[Tensor, list[Tensor]]:

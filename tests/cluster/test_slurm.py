@@ -1,0 +1,70 @@
+from pathlib import Path
+
+import pytest
+
+from support import sysfs
+from support.folder import command, wait_for
+from wattmark.study.config import System
+from wattmark.workflow import slurm as asking
+
+RUN = ("run", "--profile", "slurm", "--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2")
+
+
+def test_two_systems_with_one_job_cancelled_midway(folder, slurm):
+    sysfs.amd_node(2)
+    note = "echo $NAME $SLURM_JOB_ID >> jobs; scontrol --oneliner show job $SLURM_JOB_ID > $NAME.job"
+    block = "[ $NAME{devices} = gpus2 ] && [ ! -e blocked ] && { echo $SLURM_JOB_ID > b; mv b blocked; sleep 600; }"
+    systems = {
+        "gpus": {"slurm": {"gpu_type": "mi50", "constraint": "xgmi", "max_minutes": 30}, "setup": "export NAME=gpus"},
+        "single": {"slurm": {"partition": "other"}, "gpus": 1, "match": {"gpu": "MI50"}, "env": {"NAME": "single"}},
+        "typo": {"slurm": {"partition": "nowhere"}},
+    }
+    folder.configure(repeats=1, workloads={"job": command(f"{note}; {block}; sleep 0.3; echo rate: 1")}, systems=systems)
+    process = folder.start(*RUN)
+    wait_for(lambda: Path("blocked").exists() or process.poll() is not None, timeout_s=300)
+    stored = folder.stored_bytes()
+    Path("config.yaml").write_text("edited: while jobs wait")
+    slurm("scancel", Path("blocked").read_text().strip())
+    output = folder.finish(process, succeeds=False)
+
+    assert "typo: Slurm refuses it" in output
+    assert "invalid partition" in output.lower()
+    rows = [(row["system"], row["devices"], row["status"], row["power_w"], row["gpu_power_w"]) for row in folder.table("runs")]
+    assert rows == [("gpus", "1", "ok", "200", "100"), ("gpus", "2", "ok", "200", "200"), ("single", "1", "ok", "200", "100")]
+    assert stored
+    assert stored.items() < folder.stored_bytes().items()
+    assert Path("results/figures/job-scaling.pdf").exists()
+    first, cancelled, resumed = (line.split()[1] for line in Path("jobs").read_text().splitlines() if "gpus" in line)
+    assert first == cancelled != resumed  # one allocation served both points, and only one was run again
+    for name, wanted in (("gpus", "Partition=main Features=xgmi TimeLimit=00:30:00 TresPerNode=gres:gpu:mi50:2"), ("single", "Partition=other TresPerNode=gres:gpu:2")):
+        assert {*wanted.split(), "OverSubscribe=NO", "NumNodes=1", "NumCPUs=2"} <= set(Path(f"{name}.job").read_text().split())
+    assert "sleep 600" not in slurm("ps", "-eo", "args")
+
+
+def test_work_continues_in_a_further_allocation(folder, slurm):
+    scripts = [f"echo $SLURM_JOB_ID >> jobs; sleep {pause_s}; echo rate: 1" for pause_s in (22, 0)]
+    system = {"slurm": {"max_minutes": 1, "gpus_per_node": 0}}
+    folder.configure(repeats=1, workloads={"job": command(scripts)}, systems={"cpu": system})
+    folder.wattmark(*RUN)
+    assert [row["status"] for row in folder.table("runs")] == ["ok", "ok"]
+    assert len(set(Path("jobs").read_text().split())) == 2
+    assert "nothing to measure" in folder.wattmark(*RUN)
+    assert len(slurm("squeue", "--noheader", "--states=all").splitlines()) == 2
+
+
+SINFO = "cpu*|(null)|(null)\ngpu|a,nvlink|gpu:v100:8(S:0-1),gpu:t4:2(S:0,1)\ngpu|a|gpu:v100:4,mps:400\ngpu|old|gpu:3\n"
+
+
+@pytest.mark.parametrize(
+    ("system", "gres"),
+    [
+        ({"slurm": {}}, None),
+        ({"slurm": {"partition": "gpu", "gpu_type": "v100"}, "gpus": [1, 2]}, "gpu:v100:8"),
+        ({"slurm": {"partition": "gpu", "gpu_type": "t4"}}, "gpu:t4:2"),
+        ({"slurm": {"partition": "gpu", "constraint": "old"}}, "gpu:3"),
+        ({"slurm": {"partition": "gpu", "gpu_type": "v100", "gpus_per_node": 4}}, "gpu:v100:4"),
+    ],
+)
+def test_all_of_a_nodes_gpus_are_asked_for(monkeypatch, system, gres):
+    monkeypatch.setattr(asking, "_ask", lambda *argv: SINFO)
+    assert asking.gres(System.model_validate(system), ask_slurm=True) == gres
