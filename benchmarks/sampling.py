@@ -1,6 +1,8 @@
 """How right is a window's energy, and what does sampling cost? Needs an NVIDIA GPU with an energy counter.
 
 python benchmarks/sampling.py [--engine jax] [--pairs 3]
+
+It makes 1 + 2 x pairs runs of about half a minute, the first longer.
 """
 
 import argparse
@@ -85,8 +87,7 @@ def compare_throughput(engine, machine, folder, pairs):
             window, core_share = run_resnet(engine, seen, folder)
             rates[name].append(window.metrics[0].value)
             shares += [core_share] if name == "with" else []
-    for name, values in rates.items():
-        print(f"images/s {name} sampling: {', '.join(f'{value:.1f}' for value in values)}")
+            print(f"{name} sampling: {rates[name][-1]:.1f} images/s, {core_share:.2%} of a core", flush=True)
     cost = 1 - statistics.median(rates["with"]) / statistics.median(rates["without"])
     print(f"Sampling costs {cost:+.2%} of throughput, and the runner takes {max(shares):.2%} of a core.")
 

@@ -28,7 +28,7 @@ rule sweep_on_slurm:
     log:
         ".wattmark/logs/{invocation}/sweep-{system}-{workload}-{repeat}.log",
     priority: invocation.priority
-    retries: wiring.SLURM_RETRIES
+    retries: invocation.slurm_retries
     conda:
         invocation.conda_env
     resources:

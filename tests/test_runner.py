@@ -87,9 +87,10 @@ def test_nothing_outlives_a_run(ending):
 def test_power_covers_only_the_window_of_a_buffering_program():
     need_programs("cc")
     (monitor,) = sysfs.amd_node(1)
-    set_power = lambda watts: (
-        f'system("echo {watts}000000 > p; mv p {monitor}/power1_average"); usleep(500000);'
-    )
+
+    def set_power(watts):
+        return f'system("echo {watts}000000 > p; mv p {monitor}/power1_average"); usleep(500000);'
+
     body = f'{set_power(300)} puts("go"); sleep(3); puts("halt"); usleep(500000); {set_power(900)} puts("rate: 600");'
     Path("solver.c").write_text(
         f"#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\nint main() {{ {body} }}"
@@ -132,6 +133,7 @@ def test_a_failed_setup_line_fails_the_run():
     assert "a `setup` line failed" in record.reason
 
 
+@pytest.mark.alone
 def test_other_load_on_the_cpu_is_flagged_and_our_own_is_not():
     spin = f"{shlex.quote(sys.executable)} -c 'import time\nwhile time.process_time() < 2: pass'"
     workload = command(f"{spin}; echo rate: 1")

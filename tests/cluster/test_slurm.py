@@ -13,7 +13,7 @@ RUN = ("run", "--profile", "slurm", "--slurm-init-seconds-before-status-checks",
 def test_two_systems_with_one_job_cancelled_midway(folder, slurm):
     sysfs.amd_node(2)
     note = "echo $NAME $SLURM_JOB_ID >> jobs; scontrol --oneliner show job $SLURM_JOB_ID > $NAME.job"
-    block = "[ $NAME{devices} = gpus2 ] && [ ! -e blocked ] && { echo $SLURM_JOB_ID > b; mv b blocked; sleep 600; }"
+    block = "[ ${NAME}{devices} = gpus2 ] && [ ! -e blocked ] && { echo $SLURM_JOB_ID > b; mv b blocked; sleep 600; }"
     systems = {
         "gpus": {"slurm": {"gpu_type": "mi50", "constraint": "xgmi", "max_minutes": 30}, "setup": "export NAME=gpus"},
         "single": {"slurm": {"partition": "other"}, "gpus": 1, "match": {"gpu": "MI50"}, "env": {"NAME": "single"}},
@@ -22,6 +22,7 @@ def test_two_systems_with_one_job_cancelled_midway(folder, slurm):
     folder.configure(repeats=1, workloads={"job": command(f"{note}; {block}; sleep 0.3; echo rate: 1")}, systems=systems)
     process = folder.start(*RUN)
     wait_for(lambda: Path("blocked").exists() or process.poll() is not None, timeout_s=300)
+    assert process.poll() is None, process.stdout.read()
     stored = folder.stored_bytes()
     Path("config.yaml").write_text("edited: while jobs wait")
     slurm("scancel", Path("blocked").read_text().strip())
@@ -42,7 +43,8 @@ def test_two_systems_with_one_job_cancelled_midway(folder, slurm):
 
 
 def test_work_continues_in_a_further_allocation(folder, slurm):
-    scripts = [f"echo $SLURM_JOB_ID >> jobs; sleep {pause_s}; echo rate: 1" for pause_s in (22, 0)]
+    until_20_s_are_left = "until squeue -h -j $SLURM_JOB_ID -o %L | grep -q '^0:\\([01].\\|20\\)'; do sleep 0.3; done"
+    scripts = [f"echo $SLURM_JOB_ID >> jobs; {wait}; echo rate: 1" for wait in (until_20_s_are_left, "true")]
     system = {"slurm": {"max_minutes": 1, "gpus_per_node": 0}}
     folder.configure(repeats=1, workloads={"job": command(scripts)}, systems={"cpu": system})
     folder.wattmark(*RUN)

@@ -10,6 +10,7 @@ from wattmark.analysis.spreadsheet import write_table
 from wattmark.analysis.summary import SUMMARY_COLUMNS, shown_runs, summary_rows
 from wattmark.analysis.traces import TRACE_COLUMNS, trace_rows
 from wattmark.records.store import Run, load
+from wattmark.study.placement import hardware_name
 
 SYSTEM_COLUMNS = ["system", "label", "series", "cpu", "gpus", "gpu_count", "driver", "sysfs_root"]
 
@@ -22,6 +23,8 @@ def _system_row(name: str, label: str | None, runs: list[Run]) -> Row:
     if newest and (node := newest.record.node):
         gpus = ", ".join(dict.fromkeys(gpu.name for gpu in node.gpus))
         row |= {"series": newest.series, "cpu": node.cpu_model, "gpus": gpus, "gpu_count": len(node.gpus)}
+        if not label and name == hardware_name(node):
+            row["label"] = node.devices[0].name if node.devices else node.cpu_model
         row |= {"driver": node.driver, "sysfs_root": node.sysfs_root}
     return row
 

@@ -81,4 +81,5 @@ def draw(data: Data) -> style.Drawn:
         notes.append("In brackets: the GPUs in use alone.")
     unpowered = data.measured[~data.measured["system"].isin(powered["system"])]
     title = unit if has_rate else "mean power (the result is no rate)"
+    title += " (\N{DAGGER} and \N{DOUBLE DAGGER}: power of another scope)" * (len(scopes) > 1)
     return style.finish(figure, data, title, rows, [*notes, *no_power_reasons(unpowered)])

@@ -68,8 +68,9 @@ def draw(data: Data) -> style.Drawn:
         return style.empty(data, TITLE, [])
     settings, notes = by_setting(one_batch_each(data.measured))
     rows = pd.concat(settings.values())
-    title = f"{data.unit} by number of devices ({rows['better'].iloc[0]} is better)"
-    if rows["devices"].nunique() == 1:  # a line through one point would say nothing
+    is_sweep = rows["devices"].nunique() > 1
+    title = f"{data.unit}{' by number of GPUs' * is_sweep} ({rows['better'].iloc[0]} is better)"
+    if not is_sweep:  # a line through one point would say nothing
         tallest = max(map(len, settings.values()))
         figure, axes = style.panels(
             len(settings), 6.5, 1.1 + 0.45 * tallest, most_columns=1 if tallest < 3 else 2
@@ -81,11 +82,11 @@ def draw(data: Data) -> style.Drawn:
         style.leave_room_for_text(axes, rows, "max", 1.2)
         return style.finish(figure, data, title, rows, notes)
 
-    figure, axes = style.panels(len(settings), 4.6, 3.9, sharey=True)
+    figure, axes = style.panels(len(settings), 4.6, 3.9)
     for axis, (name, panel) in zip(axes, settings.items(), strict=True):
         axis.set(title=style.short(name, 45), ylabel=data.unit)
         _curves(axis, panel)
-    axes[0].set_ylim(bottom=min(rows["min"].min(), 0))
+        axis.set_ylim(bottom=min(panel["min"].min(), 0))
     style.legend(figure, rows)
     cpu_note = ["Dotted: a CPU, for comparison."] if (rows["device_kind"] == "cpu").any() else []
     return style.finish(figure, data, title, rows, ["Dashed: ideal scaling from one GPU.", *cpu_note, *notes])

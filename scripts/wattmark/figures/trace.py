@@ -49,6 +49,7 @@ def _column(axes: list[Axes], point: Frame, trace: Frame) -> None:
         setting_name(*row[SETTING]),
         batch_name(point),
     ]
+    details[-1] = details[-1].replace(" ", "\N{NO-BREAK SPACE}")
     flagged = " (flagged)" if row["flags"] else ""
     axes[0].set_title(
         f"{style.short(row['label'])}{flagged}\n{style.short(', '.join(filter(None, details)), 42)}"

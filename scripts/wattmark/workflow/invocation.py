@@ -53,6 +53,8 @@ class Invocation:
         python = "python" if self._uses_conda else sys.executable
         self.jobs = shlex.join([python, str(paths.BOOT), "wattmark.workflow.jobs"])
         self._is_measuring = False
+        # The Snakemake inside an allocation must not retry there.
+        self.slurm_retries = SLURM_RETRIES if workflow.is_main_process else 0
         # A job on a compute node reads the frozen plan, whatever has become of the config.
         self.study = Study()
         if workflow.is_main_process:

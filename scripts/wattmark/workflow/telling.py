@@ -36,6 +36,8 @@ def plan_text(plan: Plan, surveys: list[Survey]) -> str:
         if survey.where == "elsewhere":
             lines.append(f"{survey.name}: left for elsewhere, since {survey.why_elsewhere}.")
             continue
+        if plan.systems[survey.name].problems and not plan.systems[survey.name].sweeps:
+            continue
         if survey.opens_series:
             lines.append(f"{survey.name}: opening series {survey.series}, because {survey.opens_series}.")
         if not survey.due:
@@ -145,7 +147,7 @@ def complaints(plan: Plan, surveys: list[Survey]) -> list[str]:
     for survey in surveys:
         if survey.where == "elsewhere":
             continue
-        if survey.due:
+        if survey.due and not any(problem.startswith(f"{survey.name}: ") for problem in plan.problems()):
             found.append(
                 f"{survey.name}: {len(survey.due)} run(s) failed or are missing. Run again to retry them."
             )

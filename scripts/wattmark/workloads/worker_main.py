@@ -14,9 +14,9 @@ def _failure(error: Exception) -> tuple[str, str]:
         return "check_failed", str(error)
     if isinstance(error, CannotRunError):
         return "crashed", str(error)
-    if isinstance(error, ModuleNotFoundError):
+    if isinstance(error, ImportError):
         return "crashed", (
-            f"{sys.executable} cannot import {error.name}. "
+            f"{sys.executable} cannot import {error.name} ({str(error)[:150]}). "
             "Install it there (`make setup`), or name a `container` that has it."
         )
     text = f"{type(error).__name__}: {error}"
