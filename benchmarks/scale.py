@@ -20,7 +20,9 @@ def timed(what, config, *arguments):
     Path("config.yaml").write_text(yaml.safe_dump(config))
     started_s = time.monotonic()
     with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen([sys.executable, "-m", "wattmark", "run", *arguments], stdout=log, stderr=log)
+        process = subprocess.Popen(
+            [sys.executable, "-m", "wattmark", "run", *arguments], stdout=log, stderr=log
+        )
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             log.seek(0)
@@ -33,7 +35,9 @@ if __name__ == "__main__":
         os.chdir(folder)
         few_sweeps = {"workloads": {"resnet50": {"batch_size": list(range(1, 668))}}}
         timed("Dry run of 2,001 runs in 3 sweeps", few_sweeps, "--dry-run")
-        programs = {f"p{n}": {"command": [f"run {size}" for size in range(10)], "metric": "x"} for n in range(67)}
+        programs = {
+            f"p{n}": {"command": [f"run {size}" for size in range(10)], "metric": "x"} for n in range(67)
+        }
         timed("Dry run of 2,010 runs in 201 sweeps", {"workloads": programs}, "--dry-run")
         store_lab(batches=(64, 128, "auto"))
         timed("Figures of 2,304 records: 8 systems of 8 GPUs", {}, "figures")

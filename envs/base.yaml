@@ -1,5 +1,5 @@
 # For --sdm conda: pulling, drawing, and sweeps whose workers need no framework from the host.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pip

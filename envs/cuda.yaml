@@ -1,5 +1,5 @@
 # For --sdm conda: sweeps with native workers on NVIDIA GPUs.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pip

@@ -1,5 +1,5 @@
 # For --sdm conda: sweeps with native JAX workers on AMD GPUs. The node supplies ROCm 7.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pip

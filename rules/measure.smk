@@ -35,7 +35,6 @@ rule sweep_on_slurm:
         **invocation.slurm_resources(),
         nodes=1,
         cpus_per_task=-1,  # no number, so that the worker is not bound to that many cores
-        slurm_extra="--exclusive",
     params:
         jobs=invocation.jobs,
     shell:

@@ -5,11 +5,11 @@ import matplotlib as mpl
 import pytest
 from matplotlib.text import Text
 
-from support.records import make_tables, store_lab, store_point, store_run
+from support.folder import command
+from support.records import make_tables, store_command, store_lab, store_point, store_run
 from wattmark.figures import style
 from wattmark.figures.data import read_data
 from wattmark.figures.registry import FIGURES, draw_workload
-from wattmark.records.model import Metric
 
 
 def drawn(name, workload="resnet50", **config):
@@ -36,9 +36,8 @@ def test_efficiency_is_against_one_gpu_of_the_same_series():
 
 
 def test_efficiency_of_a_time():
-    seconds = Metric(name="result", unit="s", better="lower")
-    store_point("a", [100] * 3, workload="solver", metric=seconds, power_w=100)
-    store_point("a", [40, 50, 50], workload="solver", metric=seconds, power_w=300, devices=4)
+    store_command("a", [100] * 3, "x", "s", "lower", power_w=100)
+    store_command("a", [40, 50, 50], "x", "s", "lower", power_w=300, devices=4)
     row = drawn("efficiency", "solver").rows.iloc[-1]
     assert (row["efficiency_pct"], row["efficiency_max_pct"]) == (50, 62.5)
     assert "the result is no rate" in words(drawn("per_watt", "solver"))
@@ -129,3 +128,13 @@ def test_eight_systems_fit_their_figures():
         boxes = [part.get_tightbbox() for part in (*figure.axes, *figure.legends, *figure.texts)]
         assert all(figure.bbox.padded(1).contains(*corner) for box in boxes for corner in box.corners()), name
         assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2)), name
+
+
+@pytest.mark.parametrize("old_unit", ["s", "cells/s"])
+def test_an_edited_command_replaces_the_old_one(old_unit):
+    for devices in (1, 2):
+        store_command("a", [42] * 3, "old", old_unit, devices=devices)
+    store_command("a", [100] * 3, "new", "cells/s")
+    result = drawn("scaling", "solver", workloads={"solver": command("new")})
+    assert list(result.rows["median"]) == [100]
+    assert "2 point(s) of another protocol" in words(result)

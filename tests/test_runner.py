@@ -84,7 +84,8 @@ def test_nothing_outlives_a_run(ending):
     assert not is_running(Path("pid").read_text())
 
 
-def test_power_covers_only_the_window_of_a_buffering_program():
+@pytest.mark.parametrize("script", ["./solver", "./solver | tee copy"])
+def test_power_covers_only_the_window_of_a_buffering_program(script):
     need_programs("cc")
     (monitor,) = sysfs.amd_node(1)
 
@@ -96,7 +97,7 @@ def test_power_covers_only_the_window_of_a_buffering_program():
         f"#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\nint main() {{ {body} }}"
     )
     subprocess.run(["cc", "-w", "solver.c", "-o", "solver"], check=True)
-    (record,) = sweep(command("./solver", start="go", stop="halt"))
+    (record,) = sweep(command(script, start="go", stop="halt"))
     assert (record.windows[0].power.node_w, record.idle.node_w) == pytest.approx((300, 100))
     readings = read_trace(StudyFolder.runs()[0].folder / "trace.csv.gz")["gpu0"]
     assert {reading.power_w for reading in readings} == {100, 300, 900}
@@ -215,3 +216,35 @@ def test_a_workers_failed_check_is_no_crash():
     )
     (record,) = sweep({"batch_size": 1}, {"env": {"PYTHONPATH": str(Path.cwd())}}, name="resnet50")
     assert (record.status, record.reason) == ("check_failed", "wrong")
+
+
+def test_our_own_lines_are_not_the_programs():
+    assert value_of(sweep(command("echo 1.5e3", metric=r"(\S+)"))[0]) == 1500
+
+
+def test_a_pipe_hides_no_crash():
+    assert sweep(command("sh -c 'echo rate: 1; kill -SEGV $$' | cat"))[0].status == "crashed"
+
+
+@pytest.mark.parametrize(
+    ("script", "flags"), [("echo go | cat", ["piped_window"]), ("echo 'go|' || true", [])]
+)
+def test_a_window_that_comes_through_a_pipe_is_flagged(script, flags):
+    assert sweep(command(f"{script}; echo rate: 1", start="go"))[0].windows[0].flags == flags
+
+
+def test_unlike_gpus_are_no_one_system():
+    sysfs.amd_gpu(0, "0x15bf")
+    sysfs.amd_gpu(1, "0x740f")
+    with pytest.raises(
+        UserError, match=r"1 \(AMD Instinct MI210\). Choose alike ones with ROCR_VISIBLE_DEVICES"
+    ):
+        sweep(command("echo rate: 1"))
+    (record,) = sweep(command("echo rate: $ROCR_VISIBLE_DEVICES"), {"env": {"ROCR_VISIBLE_DEVICES": "1"}})
+    assert (value_of(record), record.device_ids) == (1, "1")
+
+
+@pytest.mark.parametrize(("gpus", "status"), [(0, "out_of_memory"), (1, "crashed")])
+def test_the_hosts_memory_is_no_finding_about_a_gpu(gpus, status):
+    sysfs.amd_node(gpus)
+    assert sweep(command("echo std::bad_alloc; kill -ABRT $$"))[0].status == status

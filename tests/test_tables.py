@@ -8,10 +8,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from support.folder import REPOSITORY, StudyFolder, command
-from support.records import make_tables, store_point, store_run
+from support.records import make_tables, store_command, store_point, store_run
 from wattmark.analysis.runs import is_rate
 from wattmark.analysis.spreadsheet import read_table, write_table
-from wattmark.records.model import Metric
 from wattmark.records.trace import read_trace
 
 table = StudyFolder.table
@@ -107,9 +106,10 @@ def test_auto_shows_the_size_that_it_found():
 
 
 def test_a_unit_mended_in_the_config_reaches_the_tables():
-    store_point("a", [10] * 3, workload="solver", metric=Metric(name="result", unit="s"), power_w=5)
+    store_command("a", [10] * 3, "x", "s", power_w=5)
     assert only_point("unit", "per_watt") == ["s", ""]
     assert only_point("unit", "per_watt", workloads={"solver": command("x")}) == ["cells/s", "2"]
+    assert only_point("unit", "in_study", workloads={"solver": command("another")}) == ["s", "false"]
 
 
 @pytest.mark.parametrize(

@@ -6,3 +6,5 @@ local-cores: 4
 latency-wait: 60
 # Works with or without an accounting database.
 slurm-status-command: squeue
+# Wattmark submits a pre-empted sweep again itself.
+slurm-no-requeue: true

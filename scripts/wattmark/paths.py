@@ -1,5 +1,6 @@
 """Where things live. Relative paths start at the study's folder, which is the working folder."""
 
+import os
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
@@ -17,3 +18,8 @@ IMAGES = SCRATCH / "images"
 COMPILE_CACHE = SCRATCH / "compiled"
 JOBS = SCRATCH / "jobs"
 MANIFEST = SCRATCH / "manifest.json"
+
+
+def from_user(text: str) -> Path:
+    """As a shell does: Path.expanduser raises where ~name is no user."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111

@@ -30,8 +30,15 @@ class Registry:
         programs = [shutil.which(name) for name in ("sh", "cat", "sleep")]
         libraries = {Path(path) for path in re.findall(r"/\S+", call("ldd", *programs)) if ".so" in path}
         libc = next(path for path in libraries if path.name.startswith("libc."))
-        libraries |= {path for name in ("m", "dl", "pthread", "rt", "util") for path in libc.parent.glob(f"lib{name}.so.?")}
-        for source, target in [*((p, f"bin/{Path(p).name}") for p in programs), *((p, str(p)[1:]) for p in libraries)]:
+        libraries |= {
+            path
+            for name in ("m", "dl", "pthread", "rt", "util")
+            for path in libc.parent.glob(f"lib{name}.so.?")
+        }
+        for source, target in [
+            *((p, f"bin/{Path(p).name}") for p in programs),
+            *((p, str(p)[1:]) for p in libraries),
+        ]:
             (root / target).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(source, root / target)
         (root / "inside").write_text(f"rate: {tag}\n")
@@ -39,7 +46,9 @@ class Registry:
         call("umoci", "new", "--image", f"{layout}:it")
         call("umoci", "insert", "--rootless", "--image", f"{layout}:it", root, "/")
         reference, digest = f"docker://{self.address}/tiny:{tag}", self.folder / "digest"
-        call("skopeo", "copy", "--dest-tls-verify=false", "--digestfile", digest, f"oci:{layout}:it", reference)
+        call(
+            "skopeo", "copy", "--dest-tls-verify=false", "--digestfile", digest, f"oci:{layout}:it", reference
+        )
         return reference, digest.read_text()
 
 
@@ -54,7 +63,9 @@ def registry(tmp_path, monkeypatch):
     config = tmp_path / "registry.yaml"
     storage = f"storage: {{filesystem: {{rootdirectory: {tmp_path}/data}}}}"
     config.write_text(f"version: 0.1\n{storage}\nhttp: {{addr: '127.0.0.1:{port}'}}\n")
-    with subprocess.Popen(["docker-registry", "serve", config], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+    with subprocess.Popen(
+        ["docker-registry", "serve", config], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as server:
         try:
             wait_for(lambda: psutil.Process(server.pid).net_connections())
             yield Registry(tmp_path, port)
@@ -80,10 +91,13 @@ StateSaveLocation={folder}/state
 SlurmdSpoolDir={folder}/spool
 SlurmctldPidFile={folder}/slurmctld.pid
 SlurmdPidFile={folder}/slurmd.pid
+PreemptType=preempt/partition_prio
+PreemptMode=CANCEL
 GresTypes=gpu
-NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=4000 Gres=gpu:mi50:2 Features=xgmi
+NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=4000 Gres=gpu:mi50-32gb:2 Features=xgmi
 PartitionName=main Nodes={host} Default=YES MaxTime=300 State=UP
 PartitionName=other Nodes={host} MaxTime=300 State=UP
+PartitionName=urgent Nodes={host} PriorityTier=2 State=UP
 """
 # Slurm's config must be in its default place, since the executor drops SLURM_CONF; so that place is
 # replaced, in this cluster's own mount namespace.
@@ -110,13 +124,17 @@ def slurm(tmp_path, folder):
     need_programs("slurmctld", "slurmd", "munged", "mungekey", "unshare", "nsenter", "ip")
     need(os.geteuid() == 0 and Path("/etc/slurm").is_dir(), "root, to start Slurm in namespaces of its own")
     (tmp_path / "etc").mkdir()
-    (tmp_path / "etc/slurm.conf").write_text(SLURM_CONF.format(host=socket.gethostname().partition(".")[0], folder=tmp_path))
-    (tmp_path / "etc/gres.conf").write_text(f"Name=gpu Type=mi50 File={tmp_path}/gpu[0-1]\n")
+    (tmp_path / "etc/slurm.conf").write_text(
+        SLURM_CONF.format(host=socket.gethostname().partition(".")[0], folder=tmp_path)
+    )
+    (tmp_path / "etc/gres.conf").write_text(f"Name=gpu Type=mi50-32gb File={tmp_path}/gpu[0-1]\n")
     (tmp_path / "etc/cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
     unshare = ["unshare", "--net", "--mount", "--pid", "--mount-proc", "--kill-child"]
     with (
         (tmp_path / "daemons.log").open("w") as log,
-        subprocess.Popen([*unshare, "bash", "-c", START.format(folder=tmp_path)], stdout=log, stderr=log) as cluster,
+        subprocess.Popen(
+            [*unshare, "bash", "-c", START.format(folder=tmp_path)], stdout=log, stderr=log
+        ) as cluster,
     ):
         try:
             wait_for((tmp_path / "started").exists, timeout_s=30)

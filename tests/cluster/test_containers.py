@@ -41,7 +41,10 @@ def test_an_image_is_pulled_once_and_a_bad_one_stops_only_its_system(folder, reg
     workloads = {"job": command("cat /inside", container=reference)}
     folder.configure(repeats=1, only="a,b,typo", workloads=workloads, systems=systems)
     output = folder.run(succeeds=False)
-    assert f"The registry does not give {reference}0. Check its name and tag" in output.rpartition("time needed")[2]
+    assert (
+        f"The registry does not give {reference}0. Check its name and tag"
+        in output.rpartition("time needed")[2]
+    )
     assert [(row["system"], row["median"]) for row in folder.table("summary")] == [("a", "41"), ("b", "41")]
     assert Path("results/figures/job-scaling.pdf").exists()
     assert {run.record.software["container_digest"] for run in folder.runs()} == {digest}
@@ -91,7 +94,9 @@ def test_a_local_file_and_a_hang_inside_it(registry):
 def test_a_pull_is_retried_and_leaves_no_half_image(registry, monkeypatch):
     monkeypatch.setattr(images, "RETRY_AFTER_S", (0, 0))
     reference, digest = registry.push("1")
-    setup = wrapped_runtime('echo >> tries; [ $(wc -l < tries) = 5 ] && exec $real "$@"; echo half > $3; echo EOF; exit 1')
+    setup = wrapped_runtime(
+        'echo >> tries; [ $(wc -l < tries) = 5 ] && exec $real "$@"; echo half > $3; echo EOF; exit 1'
+    )
     with pytest.raises(UserError, match="Check the network"):
         images.prepare(reference, System(setup=setup))
     assert image_files() == []
@@ -102,7 +107,11 @@ def test_a_pull_is_retried_and_leaves_no_half_image(registry, monkeypatch):
 def test_an_interrupted_pull_leaves_no_half_image(folder, registry):
     reference, _ = registry.push("1")
     setup = wrapped_runtime('[ -e begun ] && exec $real "$@"; echo half > $3; touch begun; exec sleep 600')
-    folder.configure(repeats=1, workloads={"job": command("cat /inside", container=reference)}, systems={"a": {"setup": setup}})
+    folder.configure(
+        repeats=1,
+        workloads={"job": command("cat /inside", container=reference)},
+        systems={"a": {"setup": setup}},
+    )
     process = folder.start("run")
     wait_for(Path("begun").exists)
     os.killpg(process.pid, signal.SIGINT)
@@ -138,11 +147,15 @@ def test_resnet50_in_a_container_on_the_oldest_python(oldest, engine):
 
 def test_an_image_that_cannot_do_the_work_says_why(oldest, tmp_path):
     def reason(system, name):
-        return sweep({"batch_size": 1, "precision": "fp32"}, system, name="resnet50", invocation=name)[-1].reason
+        return sweep({"batch_size": 1, "precision": "fp32"}, system, name="resnet50", invocation=name)[
+            -1
+        ].reason
 
     assert "A program is missing" in reason({"container": oldest["container"]}, "no python")
     (tmp_path / "empty").mkdir()
     hidden = f"{tmp_path}/empty:{oldest['binds']}/lib/python3.10/site-packages/keras"
-    assert "name a `container` that has it" in reason(oldest | {"binds": [oldest["binds"], hidden]}, "no framework")
+    assert "name a `container` that has it" in reason(
+        oldest | {"binds": [oldest["binds"], hidden]}, "no framework"
+    )
     sysfs.amd_node(1)
     assert "sees 0 of 1 GPU(s)" in reason(oldest, "no gpu")

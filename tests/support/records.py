@@ -12,6 +12,7 @@ from wattmark.records.model import Check, Device, Gpu, Metric, Node, Point, Powe
 from wattmark.records.store import Store
 from wattmark.records.trace import TRACE_FILE, Reading, trace_writer
 from wattmark.study.loading import checked_study
+from wattmark.workloads.registry import workload_named
 
 _seconds = itertools.count()
 THROUGHPUT = Metric(name="throughput", unit="images/s")
@@ -44,11 +45,11 @@ def _write_trace(path, power_w, seed):
 
 def store_run(
     system, value, repeat=1, series=1, status="ok", power_w=None, scope="cpu+gpu", flags=(), conditions=None,
-    workload="resnet50", metric=THROUGHPUT, **settings,
+    workload="resnet50", headline=THROUGHPUT, **settings,
 ):  # fmt: skip
     resnet = {"engine": "tensorflow", "mode": "training", "precision": "fp32", "xla": False, "batch_size": 64}
     settings = (resnet if workload == "resnet50" else {}) | {"devices": 1, "device_kind": "gpu"} | settings
-    point = Point(workload=workload, kind=workload, revision=1, settings=settings)
+    point = Point(workload=workload, kind=workload_named(workload).kind, revision=1, settings=settings)
     on_gpu = settings["device_kind"] == "gpu"
     sensors = {"node_sensors": ["gpu0", "package-0"], "in_use_sensors": ["gpu0"] * on_gpu}
     in_use_w = power_w and (power_w if scope == "gpu" else 0.8 * power_w if on_gpu else None)
@@ -56,7 +57,7 @@ def store_run(
         params={"batch_size": 512} if settings.get("batch_size") == "auto" else {},
         start_s=5,
         end_s=15,
-        metrics=[metric.model_copy(update={"value": value})],
+        metrics=[headline.model_copy(update={"value": value})],
         check=Check(passed=True, detail="invented"),
         flags=list(flags),
         power=Power(node_w=power_w, scope=scope, gpus_in_use_w=in_use_w, **sensors)
@@ -68,7 +69,7 @@ def store_run(
         repeat=repeat,
         status=status,
         reason=None if status == "ok" else "invented failure",
-        headline=metric,
+        headline=headline,
         effort="quick",
         started_at=datetime(2026, 1, 1, tzinfo=UTC) + timedelta(seconds=next(_seconds)),
         duration_s=20,
@@ -113,6 +114,14 @@ def store_lab(system_count=8, counts=range(1, 9), batches=(64, "auto")):
             scope="gpu" if index == 2 else "cpu+gpu",
             flags=["thermal_throttling"] * (index == 1 and count == 8),
         )
+
+
+def store_command(system, values, text, unit, better="higher", **options):
+    """A point of the workload `solver`, as support.folder.command(text) would configure it."""
+    metric = Metric(name="result", unit=unit, better=better)
+    return store_point(
+        system, values, workload="solver", headline=metric, command=text, metric=r"rate: (\S+)", **options
+    )
 
 
 def make_tables(**config):

@@ -125,7 +125,7 @@ def test_a_full_disk_loses_nothing(folder, small_disk):
 
 
 def test_a_missing_benchmark_stops_only_its_own_workload(folder):
-    original = {"engine": "tf_cnn_benchmarks", "benchmark_path": "nowhere"}
+    original = {"engine": "tf_cnn_benchmarks", "benchmark_path": "~nowhere"}
     folder.configure(repeats=1, workloads={"resnet50": original, "a": command("echo rate: 1")})
-    assert "no tf_cnn_benchmarks.py at nowhere. Clone" in folder.run(succeeds=False)
+    assert "no tf_cnn_benchmarks.py at ~nowhere. Clone" in folder.run(succeeds=False)
     assert [row["workload"] for row in folder.table("runs")] == ["a"]

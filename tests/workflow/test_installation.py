@@ -9,15 +9,33 @@ from support.folder import REPOSITORY, command
 
 
 def test_the_wheel_does_the_main_job_in_any_folder_without_a_framework(folder, tmp_path):
-    subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, REPOSITORY], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, REPOSITORY], check=True
+    )
     (wheel,) = tmp_path.glob("*.whl")
     home = tmp_path / "a folder"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", home], check=True)
-    subprocess.run([sys.executable, "-m", "pip", "--python", home / "bin/python", "install", "-q", "--no-deps", "--no-index", wheel], check=True)
+    subprocess.run(
+        [
+            sys.executable,
+            "-m",
+            "pip",
+            "--python",
+            home / "bin/python",
+            "install",
+            "-q",
+            "--no-deps",
+            "--no-index",
+            wheel,
+        ],
+        check=True,
+    )
     # Borrow this environment's other packages, so that nothing is downloaded.
     (site,) = home.glob("lib/python*/site-packages")
     for package in Path(sysconfig.get_path("purelib")).iterdir():
-        if not any(name in package.name for name in ("wattmark", "tensorflow", "jax", "keras", "__pycache__")):
+        if not any(
+            name in package.name for name in ("wattmark", "tensorflow", "jax", "keras", "__pycache__")
+        ):
             (site / package.name).symlink_to(package)
 
     folder.program = [home / "bin/wattmark"]
@@ -38,7 +56,13 @@ def test_bare_make_stops_on_a_login_node(tmp_path):
 
     def make():
         environment = {"PATH": f"{tmp_path}{os.pathsep}{os.defpath}"}
-        return subprocess.run(["make", "--assume-old=setup", "FOUND_GPU=cpu"], env=environment, capture_output=True, text=True, check=True).stdout
+        return subprocess.run(
+            ["make", "--assume-old=setup", "FOUND_GPU=cpu"],
+            env=environment,
+            capture_output=True,
+            text=True,
+            check=True,
+        ).stdout
 
     assert "looks like a login node" in make()
     assert not Path("measured").exists()

@@ -192,3 +192,11 @@ def test_doctor_gives_a_remedy_for_each_thing_missing(folder):
         "it needs tensorflow",
     ):
         assert finding in output
+
+
+def test_a_program_keeps_the_users_threads(folder, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "5")
+    monkeypatch.delenv("MKL_NUM_THREADS", raising=False)
+    folder.configure(repeats=1, workloads={"a": command("echo rate: $OMP_NUM_THREADS$MKL_NUM_THREADS")})
+    folder.run()
+    assert folder.table("summary")[0]["median"] == "5"

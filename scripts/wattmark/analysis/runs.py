@@ -91,7 +91,13 @@ def _point_cells(run: Run, window: Window | None) -> Row:
 
 def _metric_cells(metric: Metric, configured: Metric | None, is_headline: bool) -> Row:
     shown = configured if configured and configured.name == metric.name else metric
-    return {"metric": metric.name, "unit": shown.unit, "better": shown.better, "headline": is_headline}
+    return {
+        "metric": metric.name,
+        "unit": shown.unit,
+        "better": shown.better,
+        "headline": is_headline,
+        "in_study": configured is not None,
+    }
 
 
 def run_rows(run: Run, configured: Metric | None) -> Iterator[Row]:

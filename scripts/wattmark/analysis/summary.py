@@ -13,7 +13,17 @@ SUMMARY_COLUMNS = [
     *POINT_COLUMNS,
     *("better", "median", "min", "max", "repeats", "power_w", "power_scope", "gpu_power_w", "per_watt"),
     *("origin", "flags", "device_kind", "power_min_w", "power_max_w", "per_watt_min", "per_watt_max"),
-    *("per_gpu_watt", "energy_j", "idle_power_w", "effort", "headline", "point", "measured_at", "notes"),
+    *(
+        "per_gpu_watt",
+        "energy_j",
+        "idle_power_w",
+        "effort",
+        "headline",
+        "in_study",
+        "point",
+        "measured_at",
+        "notes",
+    ),
 ]
 WIDE_SPREAD = 0.05
 

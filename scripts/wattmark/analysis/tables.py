@@ -9,8 +9,11 @@ from wattmark.analysis.runs import RUN_COLUMNS, Row, run_rows
 from wattmark.analysis.spreadsheet import write_table
 from wattmark.analysis.summary import SUMMARY_COLUMNS, shown_runs, summary_rows
 from wattmark.analysis.traces import TRACE_COLUMNS, trace_rows
+from wattmark.records.model import Metric
 from wattmark.records.store import Run, load
+from wattmark.study.config import Study, System
 from wattmark.study.placement import hardware_name
+from wattmark.study.points import expand_as_last_measured
 
 SYSTEM_COLUMNS = ["system", "label", "series", "cpu", "gpus", "gpu_count", "driver", "sysfs_root"]
 
@@ -29,12 +32,24 @@ def _system_row(name: str, label: str | None, runs: list[Run]) -> Row:
     return row
 
 
+def _current_points(study: Study, name: str, system: System, runs: list[Run]) -> dict[str, Metric]:
+    """Today's config's points, by key. A unit mended there reaches the tables without measuring again."""
+    _, points = expand_as_last_measured(study, name, system, [run.record for run in runs])
+    return {planned.point.key: planned.entry.workload.headline(planned.entry.options) for planned in points}
+
+
 def _hardest_working(rows: list[Row]) -> Row:
     """The point whose trace is drawn: training, on the most devices, with the best result."""
     sign = 1 if rows[0]["better"] == "higher" else -1
     return max(
         rows,
-        key=lambda row: (row["series"], row["mode"] != "inference", row["devices"], sign * row["median"]),
+        key=lambda row: (
+            row["series"],
+            row["in_study"],
+            row["mode"] != "inference",
+            row["devices"],
+            sign * row["median"],
+        ),
     )
 
 
@@ -47,8 +62,11 @@ def write_tables(manifest: Manifest, folder: Path) -> None:
         by_system[run.system].append(run)
         by_point[run.system, run.record.point.key].append(run)
     # The config's order first: a system's row decides its colour.
-    names = dict.fromkeys([*manifest.labels, *sorted(by_system)])
-    systems = {name: _system_row(name, manifest.labels.get(name), by_system[name]) for name in names}
+    study = manifest.study
+    names = dict(study.systems or {})
+    names |= {name: System() for name in sorted(by_system) if name not in names}
+    systems = [_system_row(name, system.label, by_system[name]) for name, system in names.items()]
+    current = {name: _current_points(study, name, system, by_system[name]) for name, system in names.items()}
     newest = {name: max((run.series for run in by_system[name]), default=0) for name in names}
     position = {name: index for index, name in enumerate(names)}
 
@@ -66,10 +84,10 @@ def write_tables(manifest: Manifest, folder: Path) -> None:
     runs, summary, shown, traceable = [], [], {}, defaultdict(list)
     for (system, key), point_runs in by_point.items():
         workload = point_runs[0].record.point.workload
-        configured = manifest.headline(system, workload)
+        configured = current[system].get(key)
         runs += [row for run in point_runs for row in run_rows(run, configured)]
-        shown[system, key] = shown_runs(point_runs, manifest.repeats)
-        for row in summary_rows(shown[system, key], configured, manifest.repeats, newest[system]):
+        shown[system, key] = shown_runs(point_runs, study.repeats)
+        for row in summary_rows(shown[system, key], configured, study.repeats, newest[system]):
             summary.append(row)
             if row["headline"] and row["median"] is not None and "logical_devices" not in row["flags"]:
                 traceable[system, workload].append(row)
@@ -78,5 +96,5 @@ def write_tables(manifest: Manifest, folder: Path) -> None:
 
     write_table(folder / "runs.csv", RUN_COLUMNS, sorted(runs, key=order))
     write_table(folder / "summary.csv", SUMMARY_COLUMNS, sorted(summary, key=order))
-    write_table(folder / "systems.csv", SYSTEM_COLUMNS, systems.values())
+    write_table(folder / "systems.csv", SYSTEM_COLUMNS, systems)
     write_table(folder / "traces.csv", TRACE_COLUMNS, traces)

@@ -28,6 +28,7 @@ class Data:
     points: Frame  # headline rows on real devices, with `label`, `colour_index` and `batch`
     traces: Frame
     traced_points: Frame
+    superseded_count: int
 
     @property
     def measured(self) -> Frame:
@@ -63,7 +64,8 @@ def read_data(results: Path, workload: str) -> Data:
     )
     traces = _frame(results / "traces.csv", TRACE_COLUMNS, workload)
     traced = points.merge(traces[["system", "point"]].drop_duplicates())
-    return Data(workload, _one_protocol_each(points), traces, traced)
+    shown = _one_protocol_each(points)
+    return Data(workload, shown, traces, traced, len(points) - len(shown))
 
 
 def _label(label: str, device_kind: str) -> str:
@@ -80,12 +82,20 @@ def best_group(rows: Frame, key: str, most: str, then: str, sign: int = 1) -> Fr
     return max((group for _, group in rows.groupby(key)), key=merit)
 
 
+def _current(rows: Frame, *keys: str) -> Frame:
+    """The rows that agree in `keys` with one of today's config; all of them if it has none."""
+    identity = rows[list(keys)].apply(tuple, axis=1, result_type="reduce")
+    wanted = set(identity[rows["in_study"] == "true"])
+    return rows[identity.map(wanted.__contains__)] if wanted else rows
+
+
 def _one_protocol_each(points: Frame) -> Frame:
-    """Steps and `env` can differ between invocations. A curve takes the fullest, then the newest."""
-    groups = points.groupby(["system", "device_kind", *SETTING, "batch"])
-    return pd.concat(
-        [points[:0], *(best_group(group, "params", "devices", "measured_at") for _, group in groups)]
-    ).sort_index()
+    """Commands, steps and `env` can change. A curve takes today's, else the fullest, then the newest."""
+    groups = _current(points, "unit", "better").groupby(["system", "device_kind", *SETTING, "batch"])
+    chosen = (
+        best_group(_current(group, "params"), "params", "devices", "measured_at") for _, group in groups
+    )
+    return pd.concat([points[:0], *chosen]).sort_index()
 
 
 def one_batch_each(rows: Frame) -> Frame:

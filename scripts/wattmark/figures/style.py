@@ -146,8 +146,11 @@ def _flag_notes(rows: Frame) -> list[str]:
 
 
 def _absent_notes(data: Data) -> list[str]:
-    absent = data.points[data.points["median"].isna()]
-    return [f"{len(absent)} point(s) gave no number; summary.csv says why."] if len(absent) else []
+    counts = {
+        "gave no number; summary.csv says why": data.points["median"].isna().sum(),
+        "of another protocol are only in summary.csv": data.superseded_count,
+    }
+    return [f"{count} point(s) {what}." for what, count in counts.items() if count]
 
 
 def finish(figure: Figure, data: Data, title: str, rows: Frame, notes: Sequence[str] = ()) -> Drawn:

@@ -7,6 +7,7 @@ FLAGS = {
     "node_shared": "another process on a GPU that counts towards node power",
     "cpu_load": "other load on the CPU",
     "short_window": "window too short for its power sensor",
+    "piped_window": "a pipe may have delayed the window's lines",
     "sensors_disagree": "energy counter and sampled power disagree",
     "shared_sensor": "the power sensor also covers hardware not in use",
     "logical_devices": "logical CPU devices, not a scaling result",

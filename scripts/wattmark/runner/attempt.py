@@ -10,6 +10,7 @@ from pathlib import Path
 
 from wattmark.records.model import Device, Window
 from wattmark.records.trace import TRACE_FILE, Trace, read_trace, trace_writer
+from wattmark.runner.guard import EXITED
 from wattmark.runner.launch import EXPLAINED
 from wattmark.runner.neighbours import Neighbours
 from wattmark.runner.process import Ending, run_guarded, signal_name
@@ -21,6 +22,7 @@ from wattmark.workloads.base import Outcome, OutputReader
 from wattmark.workloads.worker import OUT_OF_MEMORY
 
 LOG_FILE = "log.txt"
+_HOST_MEMORY = re.compile(r"(?<!OutOf)MemoryError|bad_alloc|the host ran out")
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ def attempt(
 
         def on_line(line: str, time_s: float) -> None:
             is_ours = line.startswith("WATTMARK ")
-            if reader.feed(line, time_s) or is_ours:
+            if (line != EXITED and reader.feed(line, time_s)) or is_ours:
                 sampler.mark_edge()
             if not is_ours and line.strip():
                 last_lines.append(line.strip())
@@ -65,6 +67,10 @@ def attempt(
         )
     elif outcome.status == "crashed" and outcome.reason is None:
         outcome = _explain_crash(ending, list(last_lines), _kills_for_memory() > kills_before, outcome)
+    if outcome.status == "out_of_memory" and bench.devices and _HOST_MEMORY.search(str(outcome.reason)):
+        # That is no finding about the GPU, and must not shrink an `auto` batch.
+        reason = f"{outcome.reason} Free some of the host's memory, or raise `slurm.mem_mb`."
+        outcome = replace(outcome, status="crashed", reason=reason)
     if signal_name(ending.exit_status) and not ending.timed_out:
         time.sleep(1)  # if a scheduler is ending the whole job, our own signal follows, and this is no crash
 

@@ -44,9 +44,7 @@ def is_remote(reference: str) -> bool:
 
 def _file(reference: str) -> Path:
     return (
-        paths.IMAGES / f"{image_name(reference)}.sif"
-        if is_remote(reference)
-        else Path(reference).expanduser()
+        paths.IMAGES / f"{image_name(reference)}.sif" if is_remote(reference) else paths.from_user(reference)
     )
 
 

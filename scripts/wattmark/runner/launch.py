@@ -13,7 +13,8 @@ from wattmark.workloads.base import Launch, Place
 # Lines that start with this are already a cause with its remedy.
 EXPLAINED = "wattmark: "
 GPU_FLAGS = {"nvidia": "--nv", "amd": "--rocm", None: ""}
-MASKS = ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
+MASK_VARIABLES = {"nvidia": "CUDA_VISIBLE_DEVICES", "amd": "ROCR_VISIBLE_DEVICES"}
+MASKS = (*MASK_VARIABLES.values(), "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
 MOUNT = Path("/.wattmark")
 NO_RUNTIME = (
     "neither apptainer nor singularity is on PATH. Install one (conda-forge has apptainer), "
@@ -78,9 +79,8 @@ class Launcher:
     def _masks(self) -> dict[str, str]:
         if self.vendor is None:
             return {"CUDA_VISIBLE_DEVICES": "-1", "HIP_VISIBLE_DEVICES": "-1"}
-        variable = "CUDA_VISIBLE_DEVICES" if self.vendor == "nvidia" else "ROCR_VISIBLE_DEVICES"
-        return {variable: ",".join(device.mask_entry for device in self.devices)}
+        return {MASK_VARIABLES[self.vendor]: ",".join(device.mask_entry for device in self.devices)}
 
 
 def native_python(system: System) -> str:
-    return str(Path(system.python).expanduser()) if system.python else sys.executable
+    return str(paths.from_user(system.python)) if system.python else sys.executable

@@ -53,6 +53,7 @@ class Runner:
 
         is_logical = not planned.target.is_gpu and planned.devices > 1
         extra_flags = ["logical_devices"] if is_logical else []
+        inherited = {} if entry.container else dict(os.environ)
         artefacts = {"log": LOG_FILE, "trace": TRACE_FILE}
         return Record(
             point=planned.point,
@@ -69,7 +70,7 @@ class Runner:
             device_ids=",".join(str(device.gpu_index) for device in self.bench.devices) or "cpu",
             software={"wattmark": __version__, **outcome.software, **self._container()},
             environment={
-                name: value for name, value in os.environ.items() if _WORTH_RECORDING.fullmatch(name)
+                name: value for name, value in inherited.items() if _WORTH_RECORDING.fullmatch(name)
             },
             command=self._command,
             artefacts={name: file for name, file in artefacts.items() if (self.bench.folder / file).exists()},

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 from wattmark import paths
 from wattmark.errors import UserError
-from wattmark.records.model import Power, Record
+from wattmark.files import short_hash
+from wattmark.records.model import Node, Power, Record
 from wattmark.records.store import Run, Store, load
 from wattmark.runner.attempt import Bench
 from wattmark.runner.idle import idle_power
+from wattmark.runner.launch import MASK_VARIABLES
 from wattmark.runner.lock import host_lock
 from wattmark.runner.process import StoppedError
 from wattmark.runner.run import Runner
@@ -42,6 +44,14 @@ class Assignment:
     deadline_s: float | None = None  # the allocation's end, on the monotonic clock
 
 
+def _unlike_gpus(node: Node) -> str:
+    listing = ", ".join(f"{device.mask_entry} ({device.name})" for device in node.devices)
+    return (
+        f"{node.host} has unlike GPUs, which are no one system: {listing}. "
+        f"Choose alike ones with {MASK_VARIABLES[node.gpus[0].vendor]}, in the shell or the system's `env`."
+    )
+
+
 def checked_machine(name: str, system: System, expects_gpus: bool = False) -> Machine:
     machine = probe(system.env)
     if why := placement.mismatch(system, machine.node):
@@ -49,6 +59,8 @@ def checked_machine(name: str, system: System, expects_gpus: bool = False) -> Ma
     if not system.cpu_devices:
         if machine.gpu_problem:
             raise UserError(f"{machine.gpu_problem} To measure the CPU, give the system `cpu_devices: 1`.")
+        if len({device.name for device in machine.node.devices}) > 1:
+            raise UserError(_unlike_gpus(machine.node))
         if expects_gpus and not machine.node.devices:
             raise UserError(
                 f"Slurm granted GPUs, and {machine.node.host} shows none. Check the driver there."
@@ -106,7 +118,9 @@ class Sweep:
             self._announce(planned, repeat)
             idle = self._idle_power(machine, planned)
             devices = machine.node.devices[: planned.devices] if planned.target.is_gpu else []
-            cache = (paths.COMPILE_CACHE / job.name / f"series-{self._series}").absolute()
+            # A compiler's own cache key need not cover the flags that `env` and `setup` can give it.
+            cache_name = f"series-{self._series}-{short_hash([job.system.env, job.system.setup])}"
+            cache = (paths.COMPILE_CACHE / job.name / cache_name).absolute()
             with self._store.draft(job.name, self._series, planned.point) as folder:
                 bench = Bench(machine, devices, folder, lock_descriptor, job.keep_going)
                 record = Runner(job.study, job.system, planned, bench, cache, timeout_s).measure(

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from wattmark.errors import UserError
-from wattmark.records.model import Node, Point
+from wattmark.records.model import Node, Point, Record
 from wattmark.study.config import Study, System
 from wattmark.study.messages import suggest, validated
 from wattmark.workloads.base import Options, Target, Variant, Workload
@@ -131,6 +131,17 @@ def expand(study: Study, name: str, system: System, node: Node | None) -> list[P
                 if len(planned) * study.repeats > MOST_RUNS:
                     raise UserError(TOO_MANY_RUNS)
     return list(planned.values())
+
+
+def expand_as_last_measured(
+    study: Study, name: str, system: System, records: list[Record]
+) -> tuple[Node | None, list[Planned]]:
+    """For a system that cannot be probed from here. `records` is oldest first."""
+    node = next((record.node for record in reversed(records) if record.node), None)
+    try:
+        return node, expand(study, name, system, node)
+    except UserError:  # the config may have outgrown the node that it last ran on
+        return None, expand(study, name, system, None)
 
 
 def describe(planned: Planned) -> str:

@@ -68,6 +68,9 @@ class Durations:
             self._of_point[record.point.key] = record.duration_s
             self._of_workload[record.point.workload][record.point.key] = record.duration_s
 
+    def knows(self, points: Iterable[Planned]) -> bool:
+        return all(planned.point.key in self._of_point for planned in points)
+
     def needed_s(self, points: Iterable[Planned]) -> float | None:
         """None if any of them is of a workload that has never finished."""
         typical_s = {name: statistics.fmean(known.values()) for name, known in self._of_workload.items()}

@@ -16,7 +16,7 @@ from wattmark.errors import UserError
 from wattmark.records.store import Store
 from wattmark.study.config import NAME_PATTERN, Study
 from wattmark.study.loading import load_study
-from wattmark.workflow import telling
+from wattmark.workflow import slurm, telling
 from wattmark.workflow.plan import Plan, SweepPlan
 from wattmark.workflow.survey import survey_study
 from wattmark.workloads.registry import BUILT_IN, COMMAND, workload_named
@@ -85,6 +85,8 @@ class Invocation:
                 plan.with_slurm = not only_drawing_the_graph and self._slurm_is_in_use()
                 surveys = survey_study(self.study, plan.with_slurm, own_interpreter=not self._uses_conda)
                 is_real = not (only_drawing_the_graph or workflow.dryrun)
+                if plan.with_slurm and is_real:
+                    slurm.prepare_executor()
                 for survey in surveys:
                     plan.add(survey, is_real, every_sweep=only_drawing_the_graph)
                 if not only_drawing_the_graph:
@@ -140,6 +142,11 @@ class Invocation:
                 self._plan_of(wildcards).systems[wildcards.system].system.slurm, key
             )
 
+        def for_gpus(key: str) -> Callable[[Wildcards], Any]:
+            return lambda wildcards: slurm.gpu_resources(
+                self._plan_of(wildcards).systems[wildcards.system].gres
+            )[key]
+
         def turn_of(name: str) -> Callable[[Wildcards], int]:
             return lambda wildcards: int(wildcards.system == name)
 
@@ -148,9 +155,9 @@ class Invocation:
             "slurm_account": from_config("account"),
             "constraint": from_config("constraint"),
             "qos": from_config("qos"),
-            # 0 asks for nothing, and so gets the site's default in place of Snakemake's 1 GB.
+            # 0 passes no flag, in place of Snakemake's 1 GB.
             "mem_mb": lambda wildcards: from_config("mem_mb")(wildcards) or 0,
-            "gres": lambda wildcards: self._plan_of(wildcards).systems[wildcards.system].gres,
+            **{key: for_gpus(key) for key in ("gres", "slurm_extra")},
             "runtime": lambda wildcards: self._sweep(wildcards).minutes,
             **{resource: turn_of(name) for name, resource in self._turns.items()},
         }

@@ -47,6 +47,7 @@ def _while_alive(pid: int) -> Callable[[], bool]:
 
 
 def sweep(plan: Plan, name: str, workload: str, repeat: str) -> None:
+    plan.restore_thread_variables()
     system = plan.systems[name]
     on_slurm = system.where == "slurm"
     assignment = Assignment(

@@ -18,6 +18,12 @@ from wattmark.study.points import Planned
 from wattmark.workflow import slurm
 from wattmark.workflow.survey import Survey
 
+# Snakemake sets these to a job's `threads`, which would hold a user's program to one core.
+THREAD_VARIABLES = (
+    *(f"{library}_NUM_THREADS" for library in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")),
+    "VECLIB_MAXIMUM_THREADS",
+)
+
 
 class SweepPlan(BaseModel):
     workload: str
@@ -41,6 +47,9 @@ class Plan(BaseModel):
     id: str = Field(default_factory=lambda: f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{uuid.uuid4().hex[:6]}")
     study: Study
     main_pid: int = Field(default_factory=os.getpid)
+    users_threads: dict[str, str] = Field(
+        default_factory=lambda: {name: os.environ[name] for name in THREAD_VARIABLES if name in os.environ}
+    )
     with_slurm: bool = False
     systems: dict[str, SystemPlan] = {}
     pulls: dict[str, tuple[str, str]] = {}  # image name to its reference, and a system that uses it
@@ -59,6 +68,11 @@ class Plan(BaseModel):
     @staticmethod
     def read(invocation: str) -> "Plan":
         return Plan.model_validate_json((paths.JOBS / invocation / "plan.json").read_bytes())
+
+    def restore_thread_variables(self) -> None:
+        for name in THREAD_VARIABLES:
+            os.environ.pop(name, None)
+        os.environ.update(self.users_threads)
 
     def note_problem(self, text: str) -> None:
         """For a job that cannot leave a record."""
@@ -108,7 +122,7 @@ class Plan(BaseModel):
                 repeat=repeat,
                 images=sorted(map(image_name, needed)),
                 conda_env=self._conda_env(group),
-                minutes=slurm.minutes_to_ask(system.slurm, durations.needed_s(group))
+                minutes=slurm.minutes_to_ask(system.slurm, durations, group)
                 if durations and system.slurm
                 else None,
             )

@@ -1,14 +1,18 @@
 """What to ask Slurm for, and how long an allocation has left."""
 
+import importlib
 import math
 import os
 import re
 import shutil
 import subprocess
 import time
+from typing import Any
 
 from wattmark.errors import UserError
 from wattmark.study.config import Slurm, System
+from wattmark.study.points import Planned
+from wattmark.study.progress import Durations
 
 # For saving the last record before Slurm's signal.
 CLOSING_MARGIN_S = 15
@@ -55,11 +59,35 @@ def gres(system: System, ask_slurm: bool) -> str | None:
     return ":".join(filter(None, ["gpu", system.slurm.gpu_type, str(count)])) if count else None
 
 
-def minutes_to_ask(slurm: Slurm, needed_s: float | None) -> int:
-    """Shorter jobs start sooner. A wrong guess only costs another allocation."""
-    return (
-        slurm.max_minutes if needed_s is None else min(slurm.max_minutes, math.ceil(1.5 * needed_s / 60) + 15)
-    )
+def gpu_resources(gpus: str | None) -> dict[str, str | None]:
+    """The executor refuses a hyphen in `gres`, as in a100-80gb. --gpus-per-node asks for the same."""
+    if gpus and not re.fullmatch(r"[\w.:]+", gpus):
+        return {"gres": None, "slurm_extra": f"--exclusive --gpus-per-node={gpus.removeprefix('gpu:')}"}
+    return {"gres": gpus, "slurm_extra": "--exclusive"}
+
+
+def prepare_executor() -> None:
+    # All of the node's memory, which --exclusive does not give and the executor cannot ask for.
+    os.environ.setdefault("SBATCH_MEM_PER_NODE", "0")
+    # The executor waits for Slurm to requeue a pre-empted job, for ever at sites that cancel them.
+    # The profile forbids requeueing, and this makes pre-emption a failure that Snakemake retries.
+    executor: Any = importlib.import_module("snakemake_executor_plugin_slurm")
+    query = executor.query_job_status
+
+    async def query_with_preemption_as_failure(*arguments: Any) -> Any:
+        states, duration_s = await query(*arguments)
+        return states and {
+            job: state.replace("PREEMPTED", "FAILED") for job, state in states.items()
+        }, duration_s
+
+    executor.query_job_status = query_with_preemption_as_failure
+
+
+def minutes_to_ask(slurm: Slurm, durations: Durations, points: list[Planned]) -> int:
+    """Shorter jobs start sooner. But a point that has never finished may take any time."""
+    if not durations.knows(points):
+        return slurm.max_minutes
+    return min(slurm.max_minutes, math.ceil(1.5 * (durations.needed_s(points) or 0) / 60) + 15)
 
 
 def check_submission(slurm: Slurm, gpus: str | None) -> None:

@@ -1,11 +1,10 @@
 """Where each system of a study stands, judged from its records."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from wattmark import paths
 from wattmark.errors import UserError
-from wattmark.records.model import Node, Record
+from wattmark.records.model import Node
 from wattmark.records.store import Loaded, Store, load
 from wattmark.runner.images import is_remote, ready_image
 from wattmark.runner.software import software_conditions
@@ -17,8 +16,8 @@ from wattmark.study.points import (
     MOST_RUNS,
     TOO_MANY_RUNS,
     Entry,
-    Planned,
     expand,
+    expand_as_last_measured,
     target_of,
     workload_entries,
 )
@@ -53,7 +52,7 @@ class Survey:
         used = {(record.point.workload, record.software.get("container")) for record in records}
         for entry in self.entries:
             if entry.container and not ready_image(entry.container):
-                is_local_file = not is_remote(entry.container) and Path(entry.container).expanduser().exists()
+                is_local_file = not is_remote(entry.container) and paths.from_user(entry.container).exists()
                 if is_local_file or (entry.name, entry.container) not in used:
                     return True
         return False
@@ -92,7 +91,7 @@ def _survey(
         node: Node | None = this_node
         points = expand(study, name, system, this_node)
     else:
-        node, points = _points_elsewhere(study, name, system, [run.record for run in history.runs])
+        node, points = expand_as_last_measured(study, name, system, [run.record for run in history.runs])
 
     opens = None
     if records and where != "elsewhere" and not problem:
@@ -116,13 +115,3 @@ def _survey(
         runs,
         history,
     )
-
-
-def _points_elsewhere(
-    study: Study, name: str, system: System, records: list[Record]
-) -> tuple[Node | None, list[Planned]]:
-    node = next((record.node for record in reversed(records) if record.node), None)
-    try:
-        return node, expand(study, name, system, node)
-    except UserError:  # the config may have outgrown the node that it last ran on
-        return None, expand(study, name, system, None)

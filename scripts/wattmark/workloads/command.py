@@ -23,6 +23,8 @@ from wattmark.workloads.base import (
 
 # Printed by the command's own shell, so that `setup` and a container's start stay outside the window.
 STARTED = "WATTMARK command started"
+_QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")
+_PIPE = re.compile(r"(?<!\|)\|(?!\|)")
 
 
 class CommandOptions(Options):
@@ -46,7 +48,8 @@ class CommandOptions(Options):
 
 
 class CommandReader:
-    def __init__(self, options: CommandOptions, headline: Metric) -> None:
+    def __init__(self, options: CommandOptions, headline: Metric, flags: list[str]) -> None:
+        self._flags = flags
         self._options = options
         self._headline = headline
         self._metric = re.compile(options.metric)
@@ -97,6 +100,7 @@ class CommandReader:
             end_s=self._stop_s or exited_s,
             metrics=[self._headline.model_copy(update={"value": value})],
             check=Check(passed=True, detail="exit status 0 and a finite metric"),
+            flags=self._flags,
         )
         return Outcome("ok", windows=[window])
 
@@ -127,7 +131,17 @@ class Command(Workload[CommandOptions]):
 
     def launch(self, options: CommandOptions, settings: Settings, place: Place) -> Launch:
         command = settings["command"].replace("{devices}", str(settings["devices"]))
-        return Launch(
-            [place.shell, "-c", f"printf '\\n{STARTED}\\n'; {command}"],
-            CommandReader(options, self.headline(options)),
-        )
+        # `| tee` must not hide a crash.
+        script = f"(set -o pipefail) 2>/dev/null && set -o pipefail; printf '\\n{STARTED}\\n'; {command}"
+        argv, flags = [place.shell, "-c", script], []
+        if (options.start or options.stop) and _PIPE.search(_QUOTED.sub("", command)):
+            # A pipe brings buffering back. stdbuf undoes that for C and C++, but not for every language.
+            argv = [
+                place.shell,
+                "-c",
+                'exec $(command -v stdbuf >/dev/null && echo stdbuf -oL) "$@"',
+                "-",
+                *argv,
+            ]
+            flags = ["piped_window"]
+        return Launch(argv, CommandReader(options, self.headline(options), flags))

@@ -5,6 +5,7 @@ import math
 import shlex
 from pathlib import Path
 
+from wattmark import paths
 from wattmark.workloads import frameworks
 from wattmark.workloads.base import Launch, Place, Settings, Tool
 from wattmark.workloads.resnet50.original_log import WINDOW_OPENS_AT_STEP, OriginalReader
@@ -55,7 +56,7 @@ def check_options(
 
 def _script(benchmark_path: str) -> Path | None:
     """The user may name the script, its folder, or the repository."""
-    path = Path(benchmark_path).expanduser().resolve()
+    path = paths.from_user(benchmark_path).resolve()
     candidates = (path, path / SCRIPT, path / "scripts" / "tf_cnn_benchmarks" / SCRIPT)
     return next((candidate for candidate in candidates if candidate.is_file()), None)
 
