@@ -73,6 +73,7 @@ def points(config, node, *keys):
         (ORIGINAL + "extra_args: --nouse_fp16}}", "Use the `precision` key"),
         (ORIGINAL + "extra_args: [--trace_file, x]}}", "in one string"),
         ("a:\n\tb: 1", "Indent with spaces"),
+        ("effort: full\nrepeats:\N{NO-BREAK SPACE}3", "line 2: a no-break space"),
         ("repeats:3", "a space after each colon"),
         ("systems: {a: {label: é}}".encode("cp1252"), "Save it as UTF-8"),
         ("#" * 1_000_001, "is no config"),

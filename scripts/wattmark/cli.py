@@ -89,6 +89,7 @@ def main() -> int:
     if sys.argv[1:2] == ["run"]:
         run(sys.argv[2:])
     options = _parser().parse_args()
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         if options.command == "init":
             return init(options.study)

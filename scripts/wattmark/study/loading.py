@@ -1,5 +1,6 @@
 """Reading config files into a checked Study."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,6 +14,7 @@ from wattmark.study.messages import validated
 from wattmark.study.points import workload_entries
 
 LARGEST_CONFIG_BYTES = 1_000_000
+_NO_BREAK_SPACE_AS_SYNTAX = re.compile(rb"^ *([\w.-]+:|-)?\xc2\xa0", re.MULTILINE)
 _MERGE = "tag:yaml.org,2002:merge"
 
 
@@ -43,6 +45,11 @@ def read_config(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > LARGEST_CONFIG_BYTES:
             raise UserError(f"{path} is larger than {LARGEST_CONFIG_BYTES:,} bytes, so it is no config.")
+        if pasted := _NO_BREAK_SPACE_AS_SYNTAX.search(raw := path.read_bytes()):
+            line = raw.count(b"\n", 0, pasted.end()) + 1
+            raise UserError(
+                f"{path}, line {line}: a no-break space, as pasted from a web page. Type a plain one."
+            )
         with path.open("rb") as stream:
             content = yaml.load(stream, _Loader)
     except OSError as error:

@@ -82,7 +82,7 @@ class Plan(BaseModel):
         planned = [
             f"{name}: {problem}" for name, system in self.systems.items() for problem in system.problems
         ]
-        noted = sorted(file.read_text() for file in self.folder.glob("problems/[!.]*"))
+        noted = sorted(file.read_text(encoding="utf-8") for file in self.folder.glob("problems/[!.]*"))
         return list(dict.fromkeys(planned + noted))
 
     def add(self, survey: Survey, is_real: bool, every_sweep: bool) -> None:
