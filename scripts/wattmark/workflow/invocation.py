@@ -101,15 +101,9 @@ class Invocation:
             return bool(self._workflow.execution_settings.use_threads)
         return bool(self._workflow.executor_plugin.name == "slurm")
 
-    def _plan_of(self, wildcards: Wildcards) -> Plan:
-        return self.plan if self._workflow.is_main_process else Plan.read(wildcards.invocation)
-
     def _sweep(self, wildcards: Wildcards) -> SweepPlan:
-        return (
-            self._plan_of(wildcards)
-            .systems[wildcards.system]
-            .sweeps[f"{wildcards.workload}/{wildcards.repeat}"]
-        )
+        plan = self.plan if self._workflow.is_main_process else Plan.read(wildcards.invocation)
+        return plan.systems[wildcards.system].sweeps[f"{wildcards.workload}/{wildcards.repeat}"]
 
     def id(self, wildcards: Wildcards) -> str:
         return self.plan.id
@@ -137,30 +131,14 @@ class Invocation:
         return str(paths.WORKFLOW / "envs" / f"{self._sweep(wildcards).conda_env}.yaml")
 
     def slurm_resources(self) -> dict[str, Callable[[Wildcards], Any]]:
-        def from_config(key: str) -> Callable[[Wildcards], Any]:
-            return lambda wildcards: getattr(
-                self._plan_of(wildcards).systems[wildcards.system].system.slurm, key
-            )
+        def planned(resource: str) -> Callable[[Wildcards], Any]:
+            return lambda wildcards: self._sweep(wildcards).resources.get(resource)
 
-        def for_gpus(key: str) -> Callable[[Wildcards], Any]:
-            return lambda wildcards: slurm.gpu_resources(
-                self._plan_of(wildcards).systems[wildcards.system].gres
-            )[key]
-
-        def turn_of(name: str) -> Callable[[Wildcards], int]:
+        def turn_of(name: str) -> Callable[[Wildcards], Any]:
             return lambda wildcards: int(wildcards.system == name)
 
-        return {
-            "slurm_partition": from_config("partition"),
-            "slurm_account": from_config("account"),
-            "constraint": from_config("constraint"),
-            "qos": from_config("qos"),
-            # 0 passes no flag, in place of Snakemake's 1 GB.
-            "mem_mb": lambda wildcards: from_config("mem_mb")(wildcards) or 0,
-            **{key: for_gpus(key) for key in ("gres", "slurm_extra")},
-            "runtime": lambda wildcards: self._sweep(wildcards).minutes,
-            **{resource: turn_of(name) for name, resource in self._turns.items()},
-        }
+        turns = {resource: turn_of(name) for name, resource in self._turns.items()}
+        return {resource: planned(resource) for resource in slurm.RESOURCE_NAMES} | turns
 
     def manifest_inputs(self, wildcards: Wildcards) -> list[str]:
         """The plan is a new file each time, so naming it makes Snakemake derive everything again."""

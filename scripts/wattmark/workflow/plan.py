@@ -30,7 +30,7 @@ class SweepPlan(BaseModel):
     repeat: int
     images: list[str] = []  # names of those that it waits for
     conda_env: str = "base"
-    minutes: int | None = None
+    resources: dict[str, str | int | None] = {}  # for Slurm
 
 
 class SystemPlan(BaseModel):
@@ -100,32 +100,33 @@ class Plan(BaseModel):
         if survey.problem or survey.where == "elsewhere":
             return
         points = self._points_by_sweep(survey, entry, is_real, every_sweep or survey.has_unseen_image)
-        if points and survey.where == "slurm":
-            assert system.slurm
+        request = system.slurm if survey.where == "slurm" else None
+        if points and request:
             try:
                 entry.gres = slurm.gres(system, ask_slurm=is_real)
                 if is_real:
-                    slurm.check_submission(system.slurm, entry.gres)
+                    slurm.check_submission(request, entry.gres)
             except UserError as error:
                 entry.problems.append(str(error))
                 return
 
-        durations = survey.durations if survey.where == "slurm" else None
-        references = {point.entry.container for group in points.values() for point in group} - {None}
-        to_pull = {str(reference) for reference in references if not ready_image(str(reference))}
+        durations = survey.durations
+        references = {point.entry.container for group in points.values() for point in group}
+        to_pull = {reference for reference in references if reference and not ready_image(reference)}
         self.pulls |= {image_name(reference): (reference, survey.name) for reference in sorted(to_pull)}
         for (workload, repeat), group in points.items():
             # An allocation must not start while one of the system's images is still on its way.
-            needed = to_pull if durations else to_pull & {point.entry.container for point in group}
-            entry.sweeps[f"{workload}/{repeat}"] = SweepPlan(
-                workload=workload,
-                repeat=repeat,
+            needed = to_pull if request else to_pull & {point.entry.container for point in group}
+            sweep = SweepPlan(
                 images=sorted(map(image_name, needed)),
                 conda_env=self._conda_env(group),
-                minutes=slurm.minutes_to_ask(system.slurm, durations, group)
-                if durations and system.slurm
-                else None,
+                workload=workload,
+                repeat=repeat,
             )
+            if request:
+                minutes = slurm.minutes_to_ask(request, durations, group)
+                sweep.resources = slurm.resources(request, entry.gres, minutes)
+            entry.sweeps[f"{workload}/{repeat}"] = sweep
 
     def _points_by_sweep(
         self, survey: Survey, entry: SystemPlan, is_real: bool, every_sweep: bool

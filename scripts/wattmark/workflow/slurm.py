@@ -59,11 +59,24 @@ def gres(system: System, ask_slurm: bool) -> str | None:
     return ":".join(filter(None, ["gpu", system.slurm.gpu_type, str(count)])) if count else None
 
 
-def gpu_resources(gpus: str | None) -> dict[str, str | None]:
-    """The executor refuses a hyphen in `gres`, as in a100-80gb. --gpus-per-node asks for the same."""
-    if gpus and not re.fullmatch(r"[\w.:]+", gpus):
-        return {"gres": None, "slurm_extra": f"--exclusive --gpus-per-node={gpus.removeprefix('gpu:')}"}
-    return {"gres": gpus, "slurm_extra": "--exclusive"}
+def resources(slurm: Slurm, gpus: str | None, minutes: int) -> dict[str, str | int | None]:
+    """A sweep's request, under the executor's names."""
+    # The executor refuses a hyphen in `gres`, as in a100-80gb. --gpus-per-node asks for the same.
+    unusual = gpus if gpus and not re.fullmatch(r"[\w.:]+", gpus) else None
+    return {
+        "slurm_partition": slurm.partition,
+        "slurm_account": slurm.account,
+        "constraint": slurm.constraint,
+        "qos": slurm.qos,
+        "mem_mb": slurm.mem_mb or 0,  # 0 passes no flag, in place of Snakemake's 1 GB
+        "runtime": minutes,
+        "gres": None if unusual else gpus,
+        "slurm_extra": "--exclusive"
+        + (f" --gpus-per-node={unusual.removeprefix('gpu:')}" if unusual else ""),
+    }
+
+
+RESOURCE_NAMES = tuple(resources(Slurm(), None, 0))
 
 
 def prepare_executor() -> None:

@@ -40,6 +40,9 @@ def plan_text(plan: Plan, surveys: list[Survey]) -> str:
             continue
         if survey.opens_series:
             lines.append(f"{survey.name}: opening series {survey.series}, because {survey.opens_series}.")
+        if not survey.due and plan.systems[survey.name].sweeps:
+            lines.append(f"{survey.name}: complete, unless its image's digest turns out to be new.")
+            continue
         if not survey.due:
             lines.append(f"{survey.name}: nothing to measure; series {survey.series} is complete.")
             continue
@@ -63,17 +66,8 @@ def status_text(surveys: list[Survey]) -> str:
         missing = f"{count['missing']}{'' if survey.node else '+'}"  # an unprobed node may have more GPUs
         states = [count["finished"], count["failed"], count["out_of_memory"], count["skipped"], missing]
         rows.append([survey.name, PLACES[survey.where], survey.series, *states, _time_needed(survey)])
-    headers = [
-        "system",
-        "measured",
-        "series",
-        "finished",
-        "failed",
-        "out of memory",
-        "skipped",
-        "missing",
-        "time needed",
-    ]
+    outcomes = ["finished", "failed", "out of memory", "skipped", "missing"]
+    headers = ["system", "measured", "series", *outcomes, "time needed"]
     lines = [_table(rows, headers)]
 
     store = Store(paths.RESULTS)
@@ -104,39 +98,26 @@ def _without_a_number(survey: Survey) -> list[str]:
     ]
 
 
+def _result_cells(row: dict[str, str]) -> list[object]:
+    words = [row[column] for column in ("workload", "engine", "mode", "precision")]
+    words += ["XLA" if row["xla"] == "true" else "", row["variant"][:30]]
+    return [
+        row["system"],
+        " ".join(filter(None, words)),
+        f"{row['devices']} {row['device_kind'].upper()}",
+        row["batch_size"],
+        f"{float(row['median']):.5g} {row['unit']}",
+        f"{float(row['power_w']):.0f} W ({row['power_scope']})" if row["power_w"] else "-",
+        row["flags"],
+    ]
+
+
 def results_text() -> str:
-    rows = [
-        row
-        for row in read_table(paths.RESULTS / "summary.csv")
-        if row["headline"] == "true" and row["median"]
-    ]
-    cells: list[list[object]] = [
-        [
-            row["system"],
-            " ".join(
-                filter(
-                    None,
-                    [
-                        row["workload"],
-                        row["engine"],
-                        row["mode"],
-                        row["precision"],
-                        "XLA" * (row["xla"] == "true"),
-                        row["variant"][:30],
-                    ],
-                )
-            ),
-            f"{row['devices']} {row['device_kind'].upper()}",
-            row["batch_size"],
-            f"{float(row['median']):.5g} {row['unit']}",
-            f"{float(row['power_w']):.0f} W ({row['power_scope']})" if row["power_w"] else "-",
-            row["flags"],
-        ]
-        for row in rows[:MOST_LINES]
-    ]
-    table = (
-        _table(cells, ["system", "point", "on", "batch", "median", "power", "flags"]) + "\n" if rows else ""
-    )
+    summary = read_table(paths.RESULTS / "summary.csv")
+    rows = [row for row in summary if row["headline"] == "true" and row["median"]]
+    rows.sort(key=lambda row: row["in_study"] != "true")
+    headers = ["system", "point", "on", "batch", "median", "power", "flags"]
+    table = _table(list(map(_result_cells, rows[:MOST_LINES])), headers) + "\n" if rows else ""
     more = f"{len(rows) - MOST_LINES} more points are" if len(rows) > MOST_LINES else "The tables are"
     return f"{table}{more} in results/summary.csv, and the figures in results/figures/."
 
