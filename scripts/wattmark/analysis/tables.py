@@ -61,8 +61,8 @@ def write_tables(manifest: Manifest, folder: Path) -> None:
     for run in loaded.runs:
         by_system[run.system].append(run)
         by_point[run.system, run.record.point.key].append(run)
-    # The config's order first: a system's row decides its colour.
     study = manifest.study
+    # The config's order first: a system's row decides its colour.
     names = dict(study.systems or {})
     names |= {name: System() for name in sorted(by_system) if name not in names}
     systems = [_system_row(name, system.label, by_system[name]) for name, system in names.items()]

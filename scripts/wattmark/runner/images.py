@@ -38,14 +38,18 @@ def image_name(reference: str) -> str:
     return f"{readable}-{short_hash(reference)}"
 
 
-def is_remote(reference: str) -> bool:
+def _is_remote(reference: str) -> bool:
     return "://" in reference
 
 
 def _file(reference: str) -> Path:
     return (
-        paths.IMAGES / f"{image_name(reference)}.sif" if is_remote(reference) else paths.from_user(reference)
+        paths.IMAGES / f"{image_name(reference)}.sif" if _is_remote(reference) else paths.from_user(reference)
     )
+
+
+def is_local_file(reference: str) -> bool:
+    return not _is_remote(reference) and _file(reference).exists()
 
 
 def _note(reference: str) -> Path:
@@ -71,7 +75,7 @@ def prepare(reference: str, system: System) -> None:
     if ready_image(reference):
         return
     file = _file(reference)
-    if is_remote(reference):
+    if _is_remote(reference):
         digest = _pull(reference, system, file)
     elif file.is_file():
         digest = _file_digest(file)

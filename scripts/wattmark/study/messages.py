@@ -32,7 +32,6 @@ def suggest(name: str, known: typing.Iterable[str]) -> str:
 
 
 def validated(model: type[ModelT], data: Any, prefix: str = "") -> ModelT:
-
     try:
         return model.model_validate(data)
     except ValidationError as failure:

@@ -6,7 +6,7 @@ from wattmark import paths
 from wattmark.errors import UserError
 from wattmark.records.model import Node
 from wattmark.records.store import Loaded, Store, load
-from wattmark.runner.images import is_remote, ready_image
+from wattmark.runner.images import is_local_file, ready_image
 from wattmark.runner.software import software_conditions
 from wattmark.runner.sweep import checked_machine
 from wattmark.sensors.machine import probe
@@ -50,12 +50,11 @@ class Survey:
         """Whether an image may differ from the series', which only its digest will tell."""
         records = [run.record for run in self.history.runs if run.series == self.series]
         used = {(record.point.workload, record.software.get("container")) for record in records}
-        for entry in self.entries:
-            if entry.container and not ready_image(entry.container):
-                is_local_file = not is_remote(entry.container) and paths.from_user(entry.container).exists()
-                if is_local_file or (entry.name, entry.container) not in used:
-                    return True
-        return False
+        return any(
+            is_local_file(entry.container) or (entry.name, entry.container) not in used
+            for entry in self.entries
+            if entry.container and not ready_image(entry.container)
+        )
 
 
 def survey_study(study: Study, with_slurm: bool, own_interpreter: bool = True) -> list[Survey]:

@@ -36,11 +36,12 @@ def plan_text(plan: Plan, surveys: list[Survey]) -> str:
         if survey.where == "elsewhere":
             lines.append(f"{survey.name}: left for elsewhere, since {survey.why_elsewhere}.")
             continue
-        if plan.systems[survey.name].problems and not plan.systems[survey.name].sweeps:
+        planned = plan.systems[survey.name]
+        if planned.problems and not planned.sweeps:
             continue
         if survey.opens_series:
             lines.append(f"{survey.name}: opening series {survey.series}, because {survey.opens_series}.")
-        if not survey.due and plan.systems[survey.name].sweeps:
+        if not survey.due and planned.sweeps:
             lines.append(f"{survey.name}: complete, unless its image's digest turns out to be new.")
             continue
         if not survey.due:
@@ -124,11 +125,12 @@ def results_text() -> str:
 
 def complaints(plan: Plan, surveys: list[Survey]) -> list[str]:
     """Any of these makes the exit status non-zero."""
-    found = plan.problems()
+    problems = plan.problems()
+    found = list(problems)
     for survey in surveys:
         if survey.where == "elsewhere":
             continue
-        if survey.due and not any(problem.startswith(f"{survey.name}: ") for problem in plan.problems()):
+        if survey.due and not any(problem.startswith(f"{survey.name}: ") for problem in problems):
             found.append(
                 f"{survey.name}: {len(survey.due)} run(s) failed or are missing. Run again to retry them."
             )

@@ -37,5 +37,5 @@ class WorkerReader:
 
 
 def launch_worker(module: str, settings: Settings, place: Place, env: dict[str, str]) -> Launch:
-    arguments = ["wattmark.workloads.worker_main", module, json.dumps({**settings, "vendor": place.vendor})]
+    arguments = ["wattmark.workloads.worker_main", module, json.dumps(settings)]
     return Launch([place.python or "python3", str(place.boot), *arguments], WorkerReader(), env)
