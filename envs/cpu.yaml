@@ -15,3 +15,5 @@ dependencies:
       - tensorflow==2.22.0
       - jax==0.10.2
       - keras==3.16.0
+      - pyopencl==2026.1.5
+      - pocl-binary-distribution==3.0

@@ -15,3 +15,6 @@ dependencies:
       - tensorflow[and-cuda]==2.22.0
       - jax[cuda12]==0.10.2
       - keras==3.16.0
+      - cupy-cuda12x==14.2.0
+      - pyopencl==2026.1.5
+      - pocl-binary-distribution==3.0

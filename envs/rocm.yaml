@@ -14,3 +14,6 @@ dependencies:
       - tabulate==0.10.0
       - jax[rocm7-local]==0.10.2
       - keras==3.16.0
+      - cupy-rocm-7-0==14.2.0
+      - pyopencl==2026.1.5
+      - pocl-binary-distribution==3.0

@@ -9,12 +9,13 @@ from wattmark import paths
 BASE = {"errors", "files", "paths", "options", "__version__"}
 MAY_IMPORT = {
     "records": BASE,
-    "workloads": BASE | {"records"},
+    "backends": set(),
+    "workloads": BASE | {"records", "backends"},
     "sensors": BASE | {"records"},
     "study": BASE | {"records", "workloads"},
     "runner": BASE | {"records", "workloads", "sensors", "study"},
     "analysis": BASE | {"records", "study"},
-    "figures": BASE | {"analysis", "records.flags", "workloads.registry"},
+    "figures": BASE | {"analysis", "records.flags", "records.cases", "workloads.registry"},
 }
 
 

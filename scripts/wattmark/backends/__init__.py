@@ -1,0 +1,1 @@
+"""How a kernel is compiled, launched and timed. This runs in the worker."""

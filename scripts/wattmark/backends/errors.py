@@ -1,0 +1,33 @@
+"""What the back ends raise in place of their libraries' own errors."""
+
+from typing import Any
+
+MOST_COMPILER_CHARACTERS = 1500
+
+
+def wrong_device_count(framework: str, seen: int, settings: dict[str, Any]) -> str:
+    return (
+        f"{framework} sees {seen} of {settings['devices']} {settings['device_kind'].upper()}(s) asked for. "
+        "Use a build for this GPU and its driver (`make setup GPU=...`, or another `container`), "
+        "and in a container check `container_flags`."
+    )
+
+
+class UnavailableError(Exception):
+    """The device lacks what the work needs, so it is skipped. The message says what."""
+
+
+class OutOfMemoryError(Exception):
+    """Of the device."""
+
+
+class NoDeviceError(Exception):
+    def __init__(self, library: str, seen: int, settings: dict[str, Any], cause: str = "") -> None:
+        super().__init__(wrong_device_count(library, seen, settings) + f" {cause}" * bool(cause))
+
+
+class CompileError(Exception):
+    def __init__(self, compiler: str, words: str) -> None:
+        super().__init__(
+            f"{compiler} cannot compile the kernels:\n{words.strip()[:MOST_COMPILER_CHARACTERS]}"
+        )

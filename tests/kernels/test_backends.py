@@ -1,0 +1,76 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from support.kernels import ARCHITECTURES, compiler_complaints, cpu_device, oclgrind_complaints
+from wattmark.backends import nominal
+from wattmark.backends.base import DeviceInfo
+from wattmark.backends.errors import CompileError, OutOfMemoryError
+
+ON_THE_CPU = pytest.mark.parametrize("backend", ["openmp", "opencl"])
+SCALE = "KERNEL scale(GLOBAL real *x, real a, i64 n) { FOR_EACH_SIMD(i, n) x[i] = x[i] * a + OFFSET; }"
+RACE = (
+    "KERNEL race(GLOBAL u32 *x) { LOCAL u32 seen[8]; seen[LOCAL_ID] = 1; x[LOCAL_ID] = seen[7 - LOCAL_ID]; }"
+)
+
+
+def kernel_file(text):
+    Path("kernel.c").write_text(text)
+    return Path("kernel.c")
+
+
+@ON_THE_CPU
+@pytest.mark.parametrize(("precision", "dtype"), [("fp32", np.float32), ("fp64", np.float64)])
+def test_a_kernel_runs_and_buffers_copy(backend, precision, dtype):
+    device, values = cpu_device(backend), np.arange(1000, dtype=dtype)
+    buffer, other = device.upload(values), device.upload(np.zeros(5, dtype))
+    scale = device.compile(kernel_file(SCALE), {"OFFSET": 1}, precision)("scale")
+    device.queue.launch(scale, 999, buffer, dtype(2), np.int64(999))
+    device.queue.copy(other, 1, buffer, 997, 3)
+    assert device.queue.read(other).tolist() == [0, 1995, 1997, 999, 0]
+
+
+@ON_THE_CPU
+def test_a_compiler_error_shows_the_compilers_words(backend):
+    with pytest.raises(CompileError, match=r"(?s)kernel\.c:2.*no_such_name"):
+        cpu_device(backend).compile(kernel_file("\nKERNEL f(GLOBAL real *x) { x[0] = no_such_name; }"))
+
+
+@ON_THE_CPU
+def test_a_buffer_past_memory_is_refused(backend):
+    with pytest.raises(OutOfMemoryError, match="device has"):
+        cpu_device(backend).allocate(1 << 45, np.float32)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_the_gpu_compilers_tell_good_from_bad(architecture):
+    assert not compiler_complaints(architecture, kernel_file(SCALE), {"OFFSET": 1})
+    assert "OFFSET" in compiler_complaints(architecture, kernel_file(SCALE), {})
+
+
+def run_race():
+    device = cpu_device("opencl")
+    buffer = device.allocate(8, np.uint32)
+    device.queue.launch(device.compile(kernel_file(RACE))("race"), 8, buffer, group=8)
+    device.queue.read(buffer)
+
+
+def test_oclgrind_finds_a_race():
+    assert "data race" in oclgrind_complaints(__name__, "run_race")
+
+
+@pytest.mark.parametrize(
+    ("architecture", "clock_ghz", "multiprocessors", "gflop_s"),
+    [
+        ("sm_13", 1.476, 30, 708.5),
+        ("sm_20", 1.401, 15, 1345.0),
+        ("sm_90", 1.98, 132, 66_908.2),
+        ("sm_999", 2, 9, None),
+    ],
+)
+def test_nominal_gflop_s(architecture, clock_ghz, multiprocessors, gflop_s):
+    info = DeviceInfo(
+        "GPU", True, 1, 1, 1, multiprocessors, {}, architecture=architecture, clock_ghz=clock_ghz
+    )
+    assert nominal.peak_gflop_s(info) == pytest.approx(gflop_s, abs=0.05)
