@@ -36,26 +36,25 @@ rule tables:
         "{params.jobs} tables {params.invocation} {log:q}"
 
 
-for kind, names, figures in invocation.figure_rules():
+for name, files, arguments in invocation.figure_rules():
 
     rule:
         name:
-            f"draw_{kind}"
+            f"draw_{name}"
         input:
             wiring.TABLES,
         output:
-            expand("results/figures/{{workload}}-{figure}.{format}", figure=figures, format=wiring.FORMATS),
+            files,
         log:
-            ".wattmark/logs/draw-{workload}.log",
-        wildcard_constraints:
-            workload=names,
+            f".wattmark/logs/draw-{arguments[0]}.log",
         localrule: True
         conda:
             "../envs/base.yaml"
         params:
             jobs=invocation.jobs,
             invocation=invocation.id,
+            arguments=arguments,
         message:
-            "Drawing {wildcards.workload}"
+            "Drawing {params.arguments[0]}"
         shell:
-            "{params.jobs} draw {params.invocation} {log:q} {wildcards.workload}"
+            "{params.jobs} draw {params.invocation} {log:q} {params.arguments:q}"

@@ -10,6 +10,9 @@ from support.records import make_tables, store_command, store_lab, store_point, 
 from wattmark.figures import style
 from wattmark.figures.data import read_data
 from wattmark.figures.registry import FIGURES, draw_workload
+from wattmark.workloads.registry import BUILT_IN
+
+RESNET_FIGURES = BUILT_IN["resnet50"].figures
 
 
 def drawn(name, workload="resnet50", **config):
@@ -85,7 +88,7 @@ def test_an_empty_power_figure_says_why(name):
     assert "a: No sensor." in words(drawn(name))
 
 
-@pytest.mark.parametrize("name", FIGURES)
+@pytest.mark.parametrize("name", RESNET_FIGURES)
 def test_flags_and_effort_reach_every_figure(name):
     for devices in (1, 2):
         store_point("a", [100] * 3, devices=devices, power_w=100, flags=["thermal_throttling"])
@@ -94,7 +97,7 @@ def test_flags_and_effort_reach_every_figure(name):
     assert "Effort: quick" in text
 
 
-@pytest.mark.parametrize("name", FIGURES)
+@pytest.mark.parametrize("name", RESNET_FIGURES)
 def test_a_study_with_no_number_still_has_figures(name):
     store_run("a", None, status="crashed")
     assert "No run on a real device has finished" in words(drawn(name))
@@ -113,7 +116,7 @@ def test_labels_stay_text():
     store_point("a", [190] * 3, power_w=100, devices=2)
     make_tables(systems={"a": {"label": label}})
     draw_workload("resnet50", Path("results"), Path("figures"))
-    for name in FIGURES:
+    for name in RESNET_FIGURES:
         assert r"_=$\frac{a$ &lt;b&gt; &amp; 100%" in Path(f"figures/resnet50-{name}.svg").read_text()
 
 

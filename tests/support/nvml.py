@@ -41,6 +41,8 @@ class FakeNvml:
             "DeviceGetCudaComputeCapability": lambda gpu: gpu.capability,
             "DeviceGetMemoryInfo": lambda gpu: SimpleNamespace(total=32 << 30),
             "DeviceGetEnforcedPowerLimit": lambda gpu: 300_000,
+            "DeviceGetMemoryBusWidth": lambda gpu: 4096,
+            "DeviceGetMaxClockInfo": lambda gpu, clock: 877,
             "DeviceGetMigMode": lambda gpu: [1, 1] if gpu.slices else _unsupported(),
             "DeviceGetMaxMigDeviceCount": lambda gpu: 7,
             "DeviceGetMigDeviceHandleByIndex": lambda gpu, i: (

@@ -26,7 +26,7 @@ class Manifest(BaseModel):
     @classmethod
     def of(cls, study: Study) -> "Manifest":
         sources = sorted(
-            path for part in ("analysis", "figures") for path in (paths.PACKAGE / part).glob("*.py")
+            path for part in ("analysis", "figures") for path in (paths.PACKAGE / part).rglob("*.py")
         )
         return cls(
             records={

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from wattmark.files import canonical_json
-from wattmark.records.model import Metric, Window
+from wattmark.files import canonical_json, short_hash
+from wattmark.records.model import Metric
 from wattmark.records.store import Run
 
 Row = dict[str, Any]
@@ -47,7 +47,7 @@ RUN_COLUMNS = [
         "measured_at",
         "host",
     ),
-    *("notes", "record"),
+    *("notes", "record", "case", "burst"),
 ]
 _PER_TIME = re.compile(
     r"(/|\bper )\s*(s|sec|second|ms|min|minute|h|hr|hour|d|day)\b|\b[kmgtp]?(flops|iops|lups|fps|bps|hz)$",
@@ -59,13 +59,21 @@ def is_rate(unit: str, better: str) -> bool:
     return better == "higher" and bool(_PER_TIME.search(unit))
 
 
-def _point_cells(run: Run, window: Window | None) -> Row:
+def window_key(params: Row) -> str | None:
+    return short_hash(params) if params else None
+
+
+def _point_cells(run: Run, case: Row | None) -> Row:
+    """`case` is a window's params, or None for a run that has no window."""
     record = run.record
-    settings: Row = {**record.point.settings, **record.labels, **(window.params if window else {})}
+    settings: Row = {**record.point.settings, **record.labels, **(case or {})}
     cells = {column: settings.pop(column, None) for column in [*SETTING_COLUMNS, "device_kind"]}
+    own = {key: value for key, value in (case or {}).items() if key in settings}
+    if case is not None:
+        settings.pop("cases", None)  # the row is one of them
     if record.point.settings.get("batch_size") == "auto":
         settings["batch_size"] = "auto"
-        cells["batch_size"] = cells["batch_size"] if window else None
+        cells["batch_size"] = None if case is None else cells["batch_size"]
     if record.point.revision > 1:
         settings["revision"] = record.point.revision
     if cells["engine"] and record.node and not cells["backend"]:
@@ -75,7 +83,10 @@ def _point_cells(run: Run, window: Window | None) -> Row:
         "system": run.system,
         "series": run.series,
         "workload": record.point.workload,
-        "device_ids": record.device_ids,
+        "kind": record.point.kind,
+        "device_ids": "cpu" if cells["device_kind"] == "cpu" else record.device_ids,
+        "case": canonical_json(own) if own else None,
+        "window": window_key(case or {}),
         "params": canonical_json(settings),
         "repeat": record.repeat,
         "status": record.status,
@@ -90,7 +101,9 @@ def _point_cells(run: Run, window: Window | None) -> Row:
 
 
 def _metric_cells(metric: Metric, configured: Metric | None, is_headline: bool) -> Row:
-    shown = configured if configured and configured.name == metric.name else metric
+    # A built-in workload knows its units. A user's program has those of today's config.
+    is_users = configured and configured.name == "result" and metric.name in ("result", "at_start", "at_end")
+    shown = configured if configured and is_users else metric
     return {
         "metric": metric.name,
         "unit": shown.unit,
@@ -106,12 +119,17 @@ def run_rows(run: Run, configured: Metric | None) -> Iterator[Row]:
         cells = _metric_cells(record.headline, configured, is_headline=True)
         yield _point_cells(run, None) | cells | {"flags": ";".join(record.flags), "notes": record.reason}
         return
+    for absence in record.absent:
+        cells = _metric_cells(record.headline, configured, is_headline=True)
+        finding = {"status": absence.status, "flags": "", "notes": absence.reason}
+        yield _point_cells(run, absence.params) | cells | finding
     for window in record.windows:
         power = window.power
         window_s = None if window.start_s is None or window.end_s is None else window.end_s - window.start_s
-        shared = _point_cells(run, window) | {"flags": ";".join(window.flags)}
+        shared = _point_cells(run, window.params) | {"flags": ";".join(window.flags), "burst": window.burst}
         for position, metric in enumerate(window.metrics):
-            row: Row = shared | _metric_cells(metric, configured, position == 0) | {"value": metric.value}
+            is_headline = position == 0 and not window.burst
+            row: Row = shared | _metric_cells(metric, configured, is_headline) | {"value": metric.value}
             # Power belongs to the window, and only the headline is sure to cover exactly that.
             if position == 0:
                 has_rate = metric.value is not None and is_rate(row["unit"], row["better"])

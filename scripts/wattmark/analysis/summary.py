@@ -23,6 +23,10 @@ SUMMARY_COLUMNS = [
         "point",
         "measured_at",
         "notes",
+        "kind",
+        "case",
+        "burst",
+        "window",
     ),
 ]
 WIDE_SPREAD = 0.05
@@ -74,8 +78,10 @@ def _summarise(rows: list[Row], repeats: int, newest_series: int) -> Row:
 
     flags = {flag for row in rows for flag in row["flags"].split(";") if flag}
     status = rows[-1]["status"]
+    is_drop = rows[-1]["metric"] == "drop"  # in percent already, and near zero on a sound node
     conditions = {
-        "wide_spread": median is not None and max(values) - min(values) > WIDE_SPREAD * abs(median),
+        "wide_spread": median is not None
+        and max(values) - min(values) > WIDE_SPREAD * (100 if is_drop else abs(median)),
         "few_repeats": 0 < len(values) < repeats,
         "partial_power": any(
             0 < count < len(rows) for count in (len(powered), len(_present(rows, "gpu_power_w")))
@@ -84,7 +90,7 @@ def _summarise(rows: list[Row], repeats: int, newest_series: int) -> Row:
         status if status in ("out_of_memory", "skipped") else "failed": not values,
     }
     flags |= {flag for flag, holds in conditions.items() if holds}
-    return rows[-1] | {
+    return next((row for row in reversed(rows) if row["status"] == "ok"), rows[-1]) | {
         "median": median,
         "min": min(values, default=None),
         "max": max(values, default=None),

@@ -1,6 +1,8 @@
 """Writing every table from the manifest's records."""
 
+import json
 import logging
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from wattmark.study.placement import hardware_name
 from wattmark.study.points import expand_as_last_measured
 
 SYSTEM_COLUMNS = ["system", "label", "series", "cpu", "gpus", "gpu_count", "driver", "sysfs_root"]
+_DIGITS = re.compile(r"[0-9]+")
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +51,7 @@ def _hardest_working(rows: list[Row]) -> Row:
             row["in_study"],
             row["mode"] != "inference",
             row["devices"],
+            (row["power_w"] or 0) if row["case"] else 0,  # unlike cases have no best result
             sign * row["median"],
         ),
     )
@@ -76,7 +80,8 @@ def write_tables(manifest: Manifest, folder: Path) -> None:
             position[row["system"]],
             *text,
             row["batch_size"] or 0,
-            row["params"],
+            row["backend"] or "",
+            _DIGITS.sub(lambda number: number[0].zfill(20), row["params"]),  # so that 64 comes before 128
             row["devices"],
             row["series"],
         )
@@ -92,9 +97,11 @@ def write_tables(manifest: Manifest, folder: Path) -> None:
             if row["headline"] and row["median"] is not None and "logical_devices" not in row["flags"]:
                 traceable[system, workload].append(row)
     traced = map(_hardest_working, traceable.values())
-    traces = (row for point in traced for row in trace_rows(shown[point["system"], point["point"]], point))
+    held = [row for rows in traceable.values() for row in rows if "duration_s" in json.loads(row["params"])]
 
     write_table(folder / "runs.csv", RUN_COLUMNS, sorted(runs, key=order))
     write_table(folder / "summary.csv", SUMMARY_COLUMNS, sorted(summary, key=order))
     write_table(folder / "systems.csv", SYSTEM_COLUMNS, systems)
-    write_table(folder / "traces.csv", TRACE_COLUMNS, traces)
+    for name, points in (("traces", traced), ("endurance", held)):
+        rows = (row for point in points for row in trace_rows(shown[point["system"], point["point"]], point))
+        write_table(folder / f"{name}.csv", TRACE_COLUMNS, rows)

@@ -1,7 +1,7 @@
 """One workload's rows of the tables, and the choice of which rows a figure shows."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
@@ -10,10 +10,15 @@ import pandas as pd
 from wattmark.analysis.spreadsheet import read_table
 from wattmark.analysis.summary import SUMMARY_COLUMNS
 from wattmark.analysis.traces import TRACE_COLUMNS
+from wattmark.records.cases import case_text
 
 Frame: TypeAlias = pd.DataFrame
-SETTING = ["engine", "mode", "precision", "xla", "variant"]
-PRECISIONS = ["fp32", "tf32", "fp16", "bf16"]
+SETTING = ["engine", "mode", "precision", "xla", "variant", "case"]
+# What one colour and one name in a legend stand for.
+SYSTEM = ["colour_index", "device_kind", "kernel_backend"]
+PRECISIONS = ["fp64", "fp32", "tf32", "fp16", "bf16", "int32"]
+BACKEND_NAMES = {"cuda": "CUDA", "hip": "HIP", "opencl": "OpenCL", "openmp": "OpenMP", "c": "C"}
+WINDOW = ["system", "point", "window"]  # ties a trace to its row of the summary
 MOST_PANELS = 6
 _NUMBERS = {
     *("series", "devices", "batch_size", "median", "min", "max", "repeats", "time_s", "window_s"),
@@ -29,6 +34,15 @@ class Data:
     traces: Frame
     traced_points: Frame
     superseded_count: int
+    rows: Frame = field(default_factory=Frame)  # like `points`, of every metric and with the bursts
+    endurance: Frame = field(default_factory=Frame)
+    results: Path = Path()  # for a figure that needs more than its own workload's rows
+
+    def metric(self, name: str) -> Frame:
+        """The rows that have a number, with a column for each parameter of their cases."""
+        rows = self.rows[(self.rows["metric"] == name) & self.rows["median"].notna()]
+        cases = Frame([json.loads(case or "{}") for case in rows["case"]], index=rows.index)
+        return rows.join(cases.drop(columns=rows.columns, errors="ignore"))
 
     @property
     def measured(self) -> Frame:
@@ -46,30 +60,48 @@ def _frame(path: Path, columns: list[str], workload: str) -> Frame:
     return frame.assign(**{column: pd.to_numeric(frame[column]) for column in columns if column in _NUMBERS})
 
 
-def read_data(results: Path, workload: str) -> Data:
+def read_data(results: Path, workload: str, kind: str | None = None) -> Data:
+    """`kind` picks one, where a program of the user's and a built-in workload have shared a name."""
     systems = read_table(results / "systems.csv")
     labels = {row["system"]: row["label"] for row in systems}
     position = {row["system"]: index for index, row in enumerate(systems)}
 
-    points = _frame(results / "summary.csv", SUMMARY_COLUMNS, workload)
-    is_logical = (points["device_kind"] == "cpu") & (points["devices"] > 1)
-    points = points[(points["headline"] == "true") & ~is_logical]
-    points = points.assign(
-        label=[_label(labels[row.system], row.device_kind) for row in points.itertuples()],
-        colour_index=points["system"].map(position),
+    rows = _frame(results / "summary.csv", SUMMARY_COLUMNS, workload)
+    is_logical = (rows["device_kind"] == "cpu") & (rows["devices"] > 1)
+    rows = rows[~is_logical & ((rows["kind"] == kind) | (kind is None))]
+    # A framework's back end follows from the device. A kernel's is a choice, so it is named.
+    rows = rows.assign(kernel_backend=rows["backend"].where(rows["engine"] == "", ""))
+    rows = rows.assign(
+        label=[_label(labels[row.system], row.device_kind, row.kernel_backend) for row in rows.itertuples()],
+        colour_index=rows["system"].map(position),
         # `auto` is one curve, though it may settle on another size for each GPU count.
         batch=[
-            json.loads(row.params).get("batch_size", f"{row.batch_size:.0f}") for row in points.itertuples()
+            json.loads(row.params).get("batch_size", f"{row.batch_size:.0f}") for row in rows.itertuples()
         ],
     )
-    traces = _frame(results / "traces.csv", TRACE_COLUMNS, workload)
-    traced = points.merge(traces[["system", "point"]].drop_duplicates())
+    points = rows[rows["headline"] == "true"]
+    traces, endurance = (
+        _frame(results / f"{name}.csv", TRACE_COLUMNS, workload) for name in ("traces", "endurance")
+    )
+    traced = points.merge(traces[WINDOW].drop_duplicates())
     shown = _one_protocol_each(points)
-    return Data(workload, shown, traces, traced, len(points) - len(shown))
+    return Data(
+        workload, shown, traces, traced, len(points) - len(shown), _newest_each(rows), endurance, results
+    )
 
 
-def _label(label: str, device_kind: str) -> str:
-    return f"{label} (CPU)" if device_kind == "cpu" and not label.endswith("CPU") else label
+def _label(label: str, device_kind: str, kernel_backend: str) -> str:
+    label = f"{label} (CPU)" if device_kind == "cpu" and not label.endswith("CPU") else label
+    return f"{label}, {BACKEND_NAMES.get(kernel_backend, kernel_backend)}" if kernel_backend else label
+
+
+def _newest_each(rows: Frame) -> Frame:
+    """Where several points hold one case: today's config's, then one with a number, then the newest."""
+    ranked = rows.assign(
+        has_number=rows["median"].notna(), is_held=rows["params"].str.contains('"duration_s":')
+    ).sort_values(["in_study", "has_number", "measured_at"])
+    newest = ranked.drop_duplicates([*SYSTEM, *SETTING, "batch", "devices", "metric", "is_held"], keep="last")
+    return newest.drop(columns="has_number").sort_index()
 
 
 def best_group(rows: Frame, key: str, most: str, then: str, sign: int = 1) -> Frame:
@@ -91,7 +123,7 @@ def _current(rows: Frame, *keys: str) -> Frame:
 
 def _one_protocol_each(points: Frame) -> Frame:
     """Commands, steps and `env` can change. A curve takes today's, else the fullest, then the newest."""
-    groups = _current(points, "unit", "better").groupby(["system", "device_kind", *SETTING, "batch"])
+    groups = _current(points, "unit", "better").groupby([*SYSTEM, *SETTING, "batch"])
     chosen = (
         best_group(_current(group, "params"), "params", "devices", "measured_at") for _, group in groups
     )
@@ -100,7 +132,7 @@ def _one_protocol_each(points: Frame) -> Frame:
 
 def one_batch_each(rows: Frame) -> Frame:
     """For each system and setting: the batch size measured on the most GPU counts, then the best."""
-    groups = (group for _, group in rows.groupby(["system", "device_kind", *SETTING]))
+    groups = (group for _, group in rows.groupby([*SYSTEM, *SETTING]))
     chosen = (best_group(group, "batch", "devices", "median", direction(group)) for group in groups)
     return pd.concat([rows[:0], *chosen]).sort_index()
 
@@ -113,16 +145,17 @@ def precision_name(precision: str, xla: str) -> str:
     return f"{precision} + XLA" if xla == "true" else precision
 
 
-def setting_name(engine: str, mode: str, precision: str, xla: str, variant: str) -> str:
-    return ", ".join(filter(None, [mode, precision_name(precision, xla), engine, variant]))
+def setting_name(engine: str, mode: str, precision: str, xla: str, variant: str, case: str = "") -> str:
+    words = [mode, precision_name(precision, xla), engine, variant, case_text(json.loads(case or "{}"))]
+    return ", ".join(filter(None, words))
 
 
 def by_setting(rows: Frame) -> tuple[dict[str, Frame], list[str]]:
     """A panel for each setting, so that no panel compares unlike work; and a note on those left out."""
 
     def natural(setting: tuple[str, ...]) -> tuple[object, ...]:
-        engine, mode, precision, xla, variant = setting
-        return mode == "inference", [*PRECISIONS, precision].index(precision), xla, engine, variant
+        engine, mode, precision, xla, *rest = setting
+        return mode == "inference", [*PRECISIONS, precision].index(precision), xla, engine, *rest
 
     groups = dict(list(rows.groupby(SETTING)))
     widest = sorted(groups, key=lambda setting: (-groups[setting]["system"].nunique(), natural(setting)))
@@ -134,7 +167,7 @@ def by_setting(rows: Frame) -> tuple[dict[str, Frame], list[str]]:
 
 
 def by_system(rows: Frame) -> list[Frame]:
-    return [group for _, group in rows.groupby(["colour_index", "device_kind"])]
+    return [group for _, group in rows.groupby(SYSTEM)]
 
 
 def devices_name(count: int, device_kind: str) -> str:

@@ -3,7 +3,16 @@
 import pandas as pd
 
 from wattmark.figures import style
-from wattmark.figures.data import SETTING, Data, Frame, by_setting, by_system, direction, one_batch_each
+from wattmark.figures.data import (
+    SETTING,
+    SYSTEM,
+    Data,
+    Frame,
+    by_setting,
+    by_system,
+    direction,
+    one_batch_each,
+)
 from wattmark.figures.scaling import gpu_axis, note_batches
 
 TITLE = "scaling efficiency"
@@ -14,7 +23,7 @@ def efficiencies(rows: Frame) -> Frame:
     """Against one GPU of the same series: a ratio never mixes conditions."""
     curves = []
     on_gpus = rows[(rows["device_kind"] == "gpu") & (rows["min"] > 0)]
-    for _, curve in on_gpus.groupby(["system", "series", *SETTING]):
+    for _, curve in on_gpus.groupby([*SYSTEM, "series", *SETTING]):
         base = curve[curve["devices"] == 1]
         if len(base) and len(curve) > 1:
             share = (curve[["median", "min", "max"]] / base["median"].iloc[0]) ** direction(curve)

@@ -51,7 +51,6 @@ def draw(data: Data) -> style.Drawn:
         if has_rate
         else ("power_w", "power_min_w", "power_max_w")
     )
-    unit = f"{data.unit}/W" if has_rate else "W"
     settings, notes = by_setting(one_batch_each(powered))
     settings = {name: _one_and_all(panel) for name, panel in settings.items()}
     rows = pd.concat(settings.values())
@@ -74,12 +73,14 @@ def draw(data: Data) -> style.Drawn:
             in_use = row.per_gpu_watt if has_rate else row.gpu_power_w
             texts.append(f"{text}  [{style.number(in_use)}]" if has_other_gpu_power(row) else text)
         style.bars(axis, panel, names, texts, columns)
-        axis.set(title=style.short(name, 60), xlabel=unit)
-    style.leave_room_for_text(axes, rows, columns[2], 1.5)
+        unit = panel["unit"].iloc[0]
+        axis.set(title=style.short(name, 60), xlabel=f"{unit}/W" if has_rate else "W")
+        style.leave_room_for_text([axis], rows[rows["unit"] == unit], columns[2], 1.5)
     notes = [_scope_note(scopes), *notes]
     if any(map(has_other_gpu_power, rows.itertuples())):
         notes.append("In brackets: the GPUs in use alone.")
     unpowered = data.measured[~data.measured["system"].isin(powered["system"])]
+    unit = f"{rows['unit'].iloc[0]}/W" if rows["unit"].nunique() == 1 else "rate for each watt"
     title = unit if has_rate else "mean power (the result is no rate)"
     title += " (\N{DAGGER} and \N{DOUBLE DAGGER}: power of another scope)" * (len(scopes) > 1)
     return style.finish(figure, data, title, rows, [*notes, *no_power_reasons(unpowered)])

@@ -1,13 +1,13 @@
 """The figures by name, and saving them."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import matplotlib as mpl
 
 from wattmark.analysis.spreadsheet import write_table
-from wattmark.figures import batch_size, efficiency, per_watt, precision, scaling, style, trace
+from wattmark.figures import batch_size, efficiency, endurance, per_watt, precision, scaling, style, trace
 from wattmark.figures.data import Data, read_data
 from wattmark.files import write_by_rename
 from wattmark.workloads.registry import workload_named
@@ -19,18 +19,26 @@ FIGURES: dict[str, Callable[[Data], style.Drawn]] = {
     "per_watt": per_watt.draw,
     "batch_size": batch_size.draw,
     "trace": trace.draw,
+    "endurance": endurance.draw,
 }
 
 
-def draw_workload(workload: str, results: Path, folder: Path) -> None:
-    data = read_data(results, workload)
+def save(drawn: style.Drawn, stem: Path) -> None:
+    """Call it inside `mpl.rc_context(style.RC)`."""
+    for extension in ("png", "pdf", "svg"):
+        content = io.BytesIO()
+        drawn.figure.savefig(content, format=extension)
+        drawn.figure.set_layout_engine("none")  # laying out once is enough, and is most of the time
+        write_by_rename(Path(f"{stem}.{extension}"), content.getvalue())
+    rows = drawn.rows.drop(columns=["colour_index", "batch", "kernel_backend", "is_held"], errors="ignore")
+    write_table(Path(f"{stem}.csv"), list(rows.columns), rows.to_dict("records"))
+
+
+def draw_workload(workload: str, results: Path, folder: Path, kinds: Mapping[str, str] | None = None) -> None:
+    """`kinds` names the figures to draw, and for each the kind of workload whose rows it shows."""
+    named = workload_named(workload)
+    kinds = kinds or dict.fromkeys(named.figures, named.kind)
+    data = {kind: read_data(results, workload, kind) for kind in set(kinds.values())}
     with mpl.rc_context(style.RC):
-        for name in workload_named(workload).figures:
-            drawn = FIGURES[name](data)
-            for extension in ("png", "pdf", "svg"):
-                content = io.BytesIO()
-                drawn.figure.savefig(content, format=extension)
-                drawn.figure.set_layout_engine("none")  # laying out once is enough, and is most of the time
-                write_by_rename(folder / f"{workload}-{name}.{extension}", content.getvalue())
-            rows = drawn.rows.drop(columns=["colour_index", "batch"], errors="ignore")
-            write_table(folder / f"{workload}-{name}.csv", list(rows.columns), rows.to_dict("records"))
+        for name, kind in kinds.items():
+            save(FIGURES[name](data[kind]), folder / f"{workload}-{name}")

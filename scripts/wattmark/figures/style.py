@@ -4,7 +4,7 @@ import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -47,6 +47,11 @@ def colour(rows: Frame) -> str:
     return COLOURS[int(rows["colour_index"].iloc[0]) % len(COLOURS)]
 
 
+def linestyle(rows: Frame) -> Literal["-", "--"]:
+    """Tells a system's back ends apart: OpenCL is dashed."""
+    return "--" if rows["kernel_backend"].iloc[0] == "opencl" else "-"
+
+
 def marker(rows: Frame) -> str:
     return MARKERS[int(rows["colour_index"].iloc[0]) % len(MARKERS)]
 
@@ -85,7 +90,9 @@ def line(axis: Axes, rows: Frame, x: str, columns: Sequence[str] = ("median", "m
     rows = rows.sort_values(x)
     middle, low, high = (rows[column] for column in columns)
     errors = [(middle - low).clip(lower=0), (high - middle).clip(lower=0)]
-    axis.errorbar(rows[x], middle, errors, color=colour(rows), capsize=3, linewidth=1.5)
+    axis.errorbar(
+        rows[x], middle, errors, color=colour(rows), capsize=3, linewidth=1.5, linestyle=linestyle(rows)
+    )
     faces = ["white" if flags else colour(rows) for flags in rows["flags"]]
     axis.scatter(
         rows[x], middle, 30, marker=marker(rows), facecolors=faces, edgecolors=colour(rows), zorder=3
@@ -126,7 +133,10 @@ def leave_room_for_text(axes: list[Axes], rows: Frame, column: str, factor: floa
 
 def legend(figure: Figure, rows: Frame, details: Sequence[str] = ()) -> None:
     systems = by_system(rows)
-    handles = [Line2D([], [], color=colour(system), marker=marker(system)) for system in systems]
+    handles = [
+        Line2D([], [], color=colour(system), marker=marker(system), linestyle=linestyle(system))
+        for system in systems
+    ]
     names = [short(system["label"].iloc[0], 24) for system in systems]
     names = [
         f"{name}\n{detail}".strip() for name, detail in zip(names, details or [""] * len(names), strict=True)
@@ -172,7 +182,7 @@ def finish(figure: Figure, data: Data, title: str, rows: Frame, notes: Sequence[
 
 def empty(data: Data, title: str, reasons: Sequence[str]) -> Drawn:
     """A figure that says why it has nothing to show."""
-    if data.measured.empty:
+    if data.rows["median"].isna().all():
         reasons = ["No run on a real device has finished; summary.csv and runs.csv say why."]
     lines = [line for reason in dict.fromkeys(reasons) for line in textwrap.wrap(reason, 88)]
     figure = Figure((NARROWEST_IN, 0.8 + 0.2 * len(lines)))

@@ -19,7 +19,7 @@ PANELS = {
 MOST_COLUMNS = 4
 
 
-def _curve(axis: Axes, rows: Frame, colour: str, label: str, linestyle: str = "-") -> None:
+def curve(axis: Axes, rows: Frame, colour: str, label: str, linestyle: str = "-") -> None:
     axis.fill_between(rows["time_s"], rows["min"], rows["max"], color=colour, alpha=0.25, linewidth=0)
     axis.plot(rows["time_s"], rows["median"], color=colour, linestyle=linestyle, linewidth=1.2, label=label)
 
@@ -31,14 +31,14 @@ def _column(axes: list[Axes], point: Frame, trace: Frame) -> None:
         axis.axvspan(0, trace["window_s"].iloc[0], color="#EEEEEE", zorder=0)
         axis.set(ylabel=label, xlim=(trace["time_s"].min(), trace["time_s"].max()))
         if quantity in curves:
-            _curve(axis, curves[quantity], colour, SCOPES.get(row["power_scope"], ""))
+            curve(axis, curves[quantity], colour, SCOPES.get(row["power_scope"], ""))
             axis.set_ylim(0, curves[quantity]["max"].max() * (1.45 if quantity == "power_w" else 1.15) or 1)
         else:
             axis.text(0.5, 0.5, "no reading", transform=axis.transAxes, ha="center", color=style.GREY)
             axis.set_yticks([])
     if "power_w" in curves:
         if "gpu_power_w" in curves and has_other_gpu_power(row):
-            _curve(axes[0], curves["gpu_power_w"], colour, "GPUs in use", "--")
+            curve(axes[0], curves["gpu_power_w"], colour, "GPUs in use", "--")
         if pd.notna(row["idle_power_w"]):
             axes[0].axhline(row["idle_power_w"], color=style.GREY, linestyle=":", linewidth=1, label="idle")
         axes[0].legend(

@@ -29,6 +29,7 @@ class Gpu(Stored):
     architecture: str | None = None  # sm_90, gfx906
     memory_bytes: int | None = None
     power_limit_w: float | None = None
+    bandwidth_gb_s: float | None = None  # nominal, of its own memory
 
 
 class Device(Stored):
@@ -106,6 +107,18 @@ class Window(Stored):
     flags: list[str] = []
     energy: list[SensorEnergy] = []
     power: Power = Power()
+    burst: bool = False  # one of a ladder's brief windows, for which no power is sought
+    progress: list[
+        tuple[float, float]
+    ] = []  # endurance: seconds into the window, and the headline just before
+
+
+class Absence(Stored):
+    """A case of a run that could not be measured, while the run's other cases were."""
+
+    params: dict[str, JsonValue]
+    status: Literal["skipped", "out_of_memory"]
+    reason: str
 
 
 class Record(Stored):
@@ -131,3 +144,4 @@ class Record(Stored):
     artefacts: dict[str, str] = {}  # name to file, beside record.json
     flags: list[str] = []  # doubt about a run that has no window
     windows: list[Window] = []
+    absent: list[Absence] = []

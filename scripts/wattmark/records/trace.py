@@ -38,14 +38,24 @@ def trace_writer(path: Path) -> Iterator[Callable[[str, Reading], None]]:
         yield write
 
 
-def read_trace(path: Path) -> Trace:
-    trace: Trace = defaultdict(list)
+def readings(path: Path) -> Iterator[tuple[str, Reading]]:
+    """One at a time, with the sensor's name: a trace of days does not fit in memory."""
     with gzip.open(path, "rt", encoding="utf-8", newline="") as stream:
         rows = csv.reader(stream)
         next(rows, None)
         for sensor, time_s, *numbers, throttle, lost, error in rows:
             energy, power, temperature, clock = (float(cell) if cell else None for cell in numbers)
-            trace[sensor].append(
-                Reading(float(time_s), energy, power, temperature, clock, throttle, lost, error)
-            )
+            yield sensor, Reading(float(time_s), energy, power, temperature, clock, throttle, lost, error)
+
+
+def read_trace(path: Path, period_s: float = 0) -> Trace:
+    """With `period_s`, one reading of a sensor for each period: its last, with the period's mean power."""
+    trace: Trace = defaultdict(list)
+    powers_w: dict[str, list[float]] = defaultdict(list)
+    for sensor, reading in readings(path):
+        kept = trace[sensor]
+        powers_w[sensor] += [] if reading.power_w is None else [reading.power_w]
+        if not kept or reading.time_s - kept[-1].time_s >= period_s:
+            known_w = powers_w.pop(sensor)
+            kept.append(reading._replace(power_w=sum(known_w) / len(known_w) if known_w else None))
     return dict(trace)

@@ -8,21 +8,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from wattmark.records.model import Device, Window
-from wattmark.records.trace import TRACE_FILE, Trace, read_trace, trace_writer
+from wattmark.records.model import Device
+from wattmark.records.trace import TRACE_FILE, readings, trace_writer
 from wattmark.runner.guard import EXITED
 from wattmark.runner.launch import EXPLAINED
+from wattmark.runner.metering import with_power
 from wattmark.runner.neighbours import Neighbours
 from wattmark.runner.process import Ending, run_guarded, signal_name
 from wattmark.runner.sampler import WATCH_PERIOD_S, Sampler
 from wattmark.sensors.base import read_text
 from wattmark.sensors.machine import Machine
-from wattmark.sensors.power import window_power
 from wattmark.workloads.base import Outcome, OutputReader
-from wattmark.workloads.worker import OUT_OF_MEMORY
+from wattmark.workloads.worker import HOST_ALLOCATOR, OUT_OF_MEMORY
 
 LOG_FILE = "log.txt"
-_HOST_MEMORY = re.compile(r"(?<!OutOf)MemoryError|bad_alloc|the host ran out")
 
 
 @dataclass(frozen=True)
@@ -67,28 +66,16 @@ def attempt(
         )
     elif outcome.status == "crashed" and outcome.reason is None:
         outcome = _explain_crash(ending, list(last_lines), _kills_for_memory() > kills_before, outcome)
-    if outcome.status == "out_of_memory" and bench.devices and _HOST_MEMORY.search(str(outcome.reason)):
+    if outcome.status == "out_of_memory" and bench.devices and outcome.of_host_memory:
         # That is no finding about the GPU, and must not shrink an `auto` batch.
         reason = f"{outcome.reason} Free some of the host's memory, or raise `slurm.mem_mb`."
         outcome = replace(outcome, status="crashed", reason=reason)
     if signal_name(ending.exit_status) and not ending.timed_out:
         time.sleep(1)  # if a scheduler is ending the whole job, our own signal follows, and this is no crash
 
-    trace = read_trace(bench.folder / TRACE_FILE)
-    windows = [_with_power(window, bench, trace, neighbours, origin_s) for window in outcome.windows]
+    trace = readings(bench.folder / TRACE_FILE)
+    windows = with_power(outcome.windows, trace, bench.machine, bench.devices, neighbours, origin_s)
     return replace(outcome, windows=windows), neighbours.flags(origin_s, ending.exited_s, WATCH_PERIOD_S)
-
-
-def _with_power(
-    window: Window, bench: Bench, trace: Trace, neighbours: Neighbours, origin_s: float
-) -> Window:
-    assert window.start_s is not None and window.end_s is not None
-    start_s, end_s = window.start_s - origin_s, window.end_s - origin_s
-    sensors = [sensor.info for sensor in bench.machine.sensors]
-    measured = window_power(sensors, bench.machine.notes, trace, bench.devices, start_s, end_s)
-    flags = {*window.flags, *measured.flags, *neighbours.flags(window.start_s, window.end_s, WATCH_PERIOD_S)}
-    update = {"start_s": start_s, "end_s": end_s, "energy": measured.energy, "power": measured.power}
-    return window.model_copy(update=update | {"flags": sorted(flags)})
 
 
 def _kills_for_memory() -> int:
@@ -101,11 +88,10 @@ def _explain_crash(ending: Ending, last_lines: list[str], kernel_killed: bool, o
     if last.startswith(EXPLAINED):
         return replace(outcome, reason=f"Could not start: {last.removeprefix(EXPLAINED)}")
     if ending.exit_status == 128 + signal.SIGKILL and kernel_killed:
-        return replace(
-            outcome, status="out_of_memory", reason="The kernel ended it: the host ran out of memory."
-        )
+        reason = "The kernel ended it: the host ran out of memory."
+        return replace(outcome, status="out_of_memory", reason=reason, of_host_memory=True)
     if ending.exit_status == 128 + signal.SIGABRT and OUT_OF_MEMORY.search(last):
-        return replace(outcome, status="out_of_memory", reason=last)
+        return replace(outcome, status="out_of_memory", reason=last, of_host_memory=HOST_ALLOCATOR in last)
     name = signal_name(ending.exit_status)
     reason = f"Ended by {name}" if name else f"Exit status {ending.exit_status}"
     reason += f', after printing "{last}".' if last else ", with no output."

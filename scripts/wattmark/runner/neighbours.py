@@ -13,6 +13,7 @@ from wattmark.sensors.machine import Machine
 # Daemons and the kernel's work on our behalf stay below the larger of these.
 QUIET_CORES = 0.3
 QUIET_SHARE = 0.03
+MOST_LOOKS = 20_000
 SHORTEST_JUDGED_S = 1.0  # the kernel counts CPU time in hundredths of a second
 
 
@@ -32,7 +33,7 @@ class Neighbours:
         self._ours: set[int] = set()
         self._ours_on_gpus: set[int] = set()
         self._others_cpu_s: list[tuple[float, float]] = []
-        self._shared_gpus: list[tuple[float, int]] = []
+        self._shared_spans_s: dict[int, list[tuple[float, float]]] = {}  # by GPU
 
     def watch(self) -> None:
         pids_by_gpu = {gpu.index: self._machine.gpu_processes(gpu.index) for gpu in self._machine.node.gpus}
@@ -42,7 +43,9 @@ class Neighbours:
         time_s = time.monotonic()
         for index, pids in pids_by_gpu.items():
             if self._has_stranger(pids, workers):
-                self._shared_gpus.append((time_s, index))
+                spans_s = self._shared_spans_s.setdefault(index, [])
+                is_continued = spans_s and spans_s[-1][1] == self._others_cpu_s[-1][0]
+                spans_s.append((spans_s.pop()[0] if is_continued else time_s, time_s))
 
         ours_s = 0.0
         for process in [runner, *workers]:
@@ -50,6 +53,8 @@ class Neighbours:
                 ours_s += sum(process.cpu_times()[:4])  # with that of children that have ended
         host = psutil.cpu_times()
         self._others_cpu_s.append((time_s, host.user + host.nice + host.system - ours_s))
+        if len(self._others_cpu_s) > MOST_LOOKS:
+            del self._others_cpu_s[1:-1:2]  # a running total loses only detail by thinning
 
     def _has_stranger(self, pids: set[int], workers: list[psutil.Process]) -> bool:
         if not pids or pids & self._ours:
@@ -61,7 +66,9 @@ class Neighbours:
     def flags(self, start_s: float, end_s: float, margin_s: float) -> set[str]:
         """`margin_s` is the time between looks, by which a sighting may miss a short window."""
         shared = {
-            index for time_s, index in self._shared_gpus if start_s - margin_s <= time_s <= end_s + margin_s
+            index
+            for index, spans_s in self._shared_spans_s.items()
+            if any(from_s <= end_s + margin_s and start_s - margin_s <= to_s for from_s, to_s in spans_s)
         }
         flags = {"gpu_shared" if index in self._gpus_in_use else "node_shared" for index in shared}
         if end_s - start_s >= SHORTEST_JUDGED_S:

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from wattmark.study.config import Study, System
 from wattmark.study.points import Planned
 from wattmark.study.series import Conditions
 from wattmark.workloads.base import Outcome, Settings
+from wattmark.workloads.endurance import with_drop
 
 # Inherited variables that steer performance. A fixed list, so that no secret reaches a record.
 _WORTH_RECORDING = re.compile(
@@ -54,7 +55,7 @@ class Runner:
         is_logical = not planned.target.is_gpu and planned.devices > 1
         extra_flags = ["logical_devices"] if is_logical else []
         inherited = {} if entry.container else dict(os.environ)
-        artefacts = {"log": LOG_FILE, "trace": TRACE_FILE}
+        artefacts = {"log": LOG_FILE, "trace": TRACE_FILE, **entry.workload.artefacts}
         return Record(
             point=planned.point,
             status=outcome.status,
@@ -76,8 +77,10 @@ class Runner:
             artefacts={name: file for name, file in artefacts.items() if (self.bench.folder / file).exists()},
             flags=[] if outcome.windows else sorted([*self._flags, *extra_flags]),
             windows=[
-                window.model_copy(update={"flags": window.flags + extra_flags}) for window in outcome.windows
+                with_drop(window).model_copy(update={"flags": window.flags + extra_flags})
+                for window in outcome.windows
             ],
+            absent=outcome.absent,
             **provenance,
         )
 
@@ -101,10 +104,11 @@ class Runner:
             self.planned.target.vendor,
             self.bench.devices,
         )
-        launch = entry.workload.launch(entry.options, settings, launcher.place)
+        place = replace(launcher.place, folder=self.bench.folder.absolute())
+        launch = entry.workload.launch(entry.options, settings, place)
         self._command = launch.argv
         outcome, flags = attempt(self.bench, launcher.argv(launch), launch.reader, self.timeout_s)
         self._flags |= flags
-        if outcome.status == "timed_out" and self.timeout_s < entry.options.timeout_s:
+        if outcome.status == "timed_out" and self.timeout_s < entry.options.time_limit_s:
             return Outcome("timed_out", "It does not fit in one allocation. Raise `slurm.max_minutes`.")
         return outcome

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from wattmark import paths
 from wattmark.errors import UserError
 from wattmark.files import short_hash
-from wattmark.records.model import Node, Power, Record
+from wattmark.records.cases import case_text
+from wattmark.records.model import Node, Power, Record, Window
 from wattmark.records.store import Run, Store, load
 from wattmark.runner.attempt import Bench
 from wattmark.runner.idle import idle_power
@@ -21,6 +22,8 @@ from wattmark.sensors.machine import Machine, probe
 from wattmark.study import placement, progress, series
 from wattmark.study.config import Study, System
 from wattmark.study.points import Planned, describe, expand, workload_entries
+
+MOST_WINDOWS_TOLD = 8
 
 log = logging.getLogger(__name__)
 
@@ -148,7 +151,7 @@ class Sweep:
         self._series, self._conditions = newest, conditions
 
     def _time_allowed_s(self, planned: Planned) -> float:
-        timeout_s = planned.entry.options.timeout_s
+        timeout_s = planned.entry.options.time_limit_s
         if self._job.deadline_s is None:
             return timeout_s
         left_s = self._job.deadline_s - time.monotonic()
@@ -191,8 +194,17 @@ def result_text(run: Run) -> str:
     if record.status != "ok":
         where = f" Log: {run.folder / record.artefacts['log']}" if "log" in record.artefacts else ""
         return f"{record.status.replace('_', ' ')}. {record.reason}{where}"
-    window = record.windows[0]
+    windows = [window for window in record.windows if not window.burst] or record.windows
+    lines = [*map(_window_text, windows[:MOST_WINDOWS_TOLD])]
+    if untold := len(record.windows) - len(lines):
+        lines.append(f"and {untold} more window(s)")
+    lines += dict.fromkeys(f"{case.status.replace('_', ' ')}: {case.reason}" for case in record.absent)
+    return "\n    ".join(lines)
+
+
+def _window_text(window: Window) -> str:
     parts = [f"{window.metrics[0].value:.6g} {window.metrics[0].unit}".strip()]
     if window.power.node_w:
         parts.append(f"{window.power.node_w:.0f} W ({window.power.scope})")
-    return ", ".join([*parts, *window.flags])
+    case = case_text({key: value for key, value in window.params.items() if key != "batch_size"})
+    return f"{case}: " * bool(case) + ", ".join([*parts, *window.flags])

@@ -65,6 +65,13 @@ def _memory_bytes(handle: Any) -> int | None:
     return int(memory.total) if memory else None
 
 
+def _bandwidth_gb_s(handle: Any) -> float | None:
+    bus_bits = _optional(pynvml.nvmlDeviceGetMemoryBusWidth, handle)
+    clock_mhz = _optional(pynvml.nvmlDeviceGetMaxClockInfo, handle, pynvml.NVML_CLOCK_MEM)
+    # For HBM and GDDR alike, NVML's clock is half the rate of transfers.
+    return 2 * clock_mhz * bus_bits / 8e3 if bus_bits and clock_mhz else None
+
+
 def _describe(index: int, handle: Any) -> Gpu:
     capability = _optional(pynvml.nvmlDeviceGetCudaComputeCapability, handle)
     limit_mw = _optional(pynvml.nvmlDeviceGetEnforcedPowerLimit, handle)
@@ -78,6 +85,7 @@ def _describe(index: int, handle: Any) -> Gpu:
         architecture="sm_{}{}".format(*capability) if capability else None,
         memory_bytes=_memory_bytes(handle),
         power_limit_w=limit_mw / 1e3 if limit_mw else None,
+        bandwidth_gb_s=_bandwidth_gb_s(handle),
     )
 
 

@@ -1,14 +1,15 @@
 """Expanding a system's workloads into points."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from wattmark.errors import UserError
+from wattmark.records.cases import case_text
 from wattmark.records.model import Node, Point, Record
 from wattmark.study.config import Study, System
 from wattmark.study.messages import suggest, validated
-from wattmark.workloads.base import Options, Target, Variant, Workload
-from wattmark.workloads.registry import BUILT_IN, workload_named
+from wattmark.workloads.base import Options, Settings, Target, Variant, Workload
+from wattmark.workloads.registry import BUILT_IN, COMMAND
 
 MOST_RUNS = 10_000
 TOO_MANY_RUNS = (
@@ -58,11 +59,12 @@ def workload_entries(study: Study, system_name: str, system: System) -> list[Ent
 
 
 def _entry(study: Study, system: System, name: str, section: dict[str, Any], key: str) -> Entry:
-    if name not in BUILT_IN and not section.keys() & {"command", "metric"}:
+    is_users_program = bool(section.keys() & {"command", "metric"})  # which may have a built-in's name
+    if name not in BUILT_IN and not is_users_program:
         raise UserError(
             f"{key}: no such built-in workload, and no `command` to run. {suggest(name, BUILT_IN)}"
         )
-    workload = workload_named(name)
+    workload = COMMAND if is_users_program else BUILT_IN[name]
     options = validated(workload.options_model, section, key)
     try:
         workload.check_options(options, study.defaults)
@@ -90,7 +92,8 @@ def target_of(system: System, node: Node | None) -> Target:
     if node is None:
         return Target(is_gpu=True)
     gpu = node.gpus[node.devices[0].gpu_index]
-    return Target(True, gpu.vendor, gpu.architecture, node.devices[0].memory_bytes)
+    bandwidth_gb_s = None if node.devices[0].is_slice else gpu.bandwidth_gb_s
+    return Target(True, gpu.vendor, gpu.architecture, node.devices[0].memory_bytes, bandwidth_gb_s)
 
 
 def _device_counts(study: Study, name: str, system: System, entry: Entry, node: Node | None) -> list[int]:
@@ -117,10 +120,12 @@ def expand(study: Study, name: str, system: System, node: Node | None) -> list[P
     shared |= {key: value for key, value in (("env", system.env), ("setup", system.setup)) if value}
     planned: dict[str, Planned] = {}
     for entry in workload_entries(study, name, system):
-        counts = _device_counts(study, name, system, entry, node)
+        offered = _device_counts(study, name, system, entry, node)
+        counts = entry.workload.device_counts(entry.options, study.defaults, offered)
+        held = entry.options.model_dump(include={"duration_s"}, exclude_none=True)
         for variant in entry.workload.variants(entry.options, study.defaults, target):
             for count in counts:
-                settings = {**variant.settings, **shared, "devices": count}
+                settings = {**variant.settings, **shared, **held, "devices": count}
                 point = Point(
                     workload=entry.name,
                     kind=entry.workload.kind,
@@ -147,7 +152,10 @@ def expand_as_last_measured(
 def describe(planned: Planned) -> str:
     settings = planned.point.settings
     words = [planned.point.workload, f"{planned.devices} {str(settings['device_kind']).upper()}"]
-    words += [str(settings[key]) for key in ("engine", "mode", "precision") if key in settings]
+    words += [str(settings[key]) for key in ("engine", "backend", "mode", "precision") if key in settings]
     words += ["XLA"] if settings.get("xla") else []
     words += [f"batch {settings['batch_size']}"] if "batch_size" in settings else []
+    if isinstance(cases := settings.get("cases"), list):
+        words.append(f"{len(cases)} cases" if len(cases) > 1 else case_text(cast(Settings, cases[0])))
+    words += [f"held for {settings['duration_s']:g} s"] if "duration_s" in settings else []
     return ", ".join([*words, *planned.variant.labels.values()])

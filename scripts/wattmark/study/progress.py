@@ -66,6 +66,7 @@ class Durations:
     def add(self, record: Record) -> None:
         if record.status == "ok":
             self._of_point[record.point.key] = record.duration_s
+        if record.status == "ok" and "duration_s" not in record.point.settings:
             self._of_workload[record.point.workload][record.point.key] = record.duration_s
 
     def knows(self, points: Iterable[Planned]) -> bool:
@@ -76,7 +77,8 @@ class Durations:
         typical_s = {name: statistics.fmean(known.values()) for name, known in self._of_workload.items()}
         total_s = 0.0
         for planned in points:
-            duration_s = self._of_point.get(planned.point.key, typical_s.get(planned.point.workload))
+            guess_s = planned.entry.options.duration_s or typical_s.get(planned.point.workload)
+            duration_s = self._of_point.get(planned.point.key, guess_s)
             if duration_s is None:
                 return None
             total_s += duration_s

@@ -1,7 +1,6 @@
 """What the Snakefile asks. All that we use of Snakemake's `workflow` object is in this file."""
 
 import atexit
-import re
 import shlex
 import shutil
 import subprocess
@@ -13,16 +12,19 @@ from typing import Any, NoReturn
 from wattmark import paths
 from wattmark.analysis.manifest import Manifest
 from wattmark.errors import UserError
+from wattmark.files import short_hash
 from wattmark.records.store import Store
-from wattmark.study.config import NAME_PATTERN, Study
+from wattmark.study.config import Study
 from wattmark.study.loading import load_study
 from wattmark.workflow import slurm, telling
+from wattmark.workflow.drawings import figures_by_workload
 from wattmark.workflow.plan import Plan, SweepPlan
 from wattmark.workflow.survey import survey_study
-from wattmark.workloads.registry import BUILT_IN, COMMAND, workload_named
 
 FORMATS = ("pdf", "svg", "png", "csv")
-TABLES = [str(paths.RESULTS / f"{name}.csv") for name in ("runs", "summary", "systems", "traces")]
+TABLES = [
+    str(paths.RESULTS / f"{name}.csv") for name in ("runs", "summary", "systems", "traces", "endurance")
+]
 # Receipts say only that a job ran. Records are no rule's output, so Snakemake never deletes one.
 PULL_RECEIPT = f"{paths.JOBS}/{{invocation}}/pulled/{{image}}"
 SWEEP_RECEIPTS = {
@@ -62,6 +64,7 @@ class Invocation:
                 self.study = load_study(workflow.overwrite_configfiles, workflow.config_settings.config)
             except UserError as error:
                 _refuse(error)
+        self._figures = figures_by_workload(self.study) if workflow.is_main_process else {}
         # Slurm systems run side by side, each one sweep at a time. Here, one job measures or pulls.
         self._turns = {name: f"system_{index}" for index, name in enumerate(self._slurm_systems())}
         for resource in ("host", *self._turns.values()):
@@ -149,23 +152,31 @@ class Invocation:
         planned = {
             sweep.workload for system in self.plan.systems.values() for sweep in system.sweeps.values()
         }
-        return sorted(name for name in stored | planned if re.fullmatch(NAME_PATTERN, name))
+        return sorted((stored | planned) & self._figures.keys())
 
-    def figure_files(self, wildcards: Wildcards) -> list[str]:
+    def _figure_files(self, workload: str) -> list[str]:
         return [
-            f"{paths.FIGURES}/{name}-{figure}.{extension}"
-            for name in self._workloads()
-            for figure in workload_named(name).figures
+            f"{paths.FIGURES}/{workload}-{figure}.{extension}"
+            for figure in self._figures[workload]
             for extension in FORMATS
         ]
 
-    @staticmethod
-    def figure_rules() -> list[tuple[str, str, tuple[str, ...]]]:
-        """For each kind of workload: a pattern for the names that it goes by, and its figures."""
-        rules = [(workload.kind, re.escape(name), workload.figures) for name, workload in BUILT_IN.items()]
-        # The file's name goes on after the wildcard, so a built-in name is ruled out with what follows it.
-        built_in = "|".join(pattern for _, pattern, _ in rules)
-        return [*rules, (COMMAND.kind, rf"(?!(?:{built_in})-\w+\.\w+$){NAME_PATTERN}", COMMAND.figures)]
+    def _draw_arguments(self, workload: str) -> list[str]:
+        return [workload, *(f"{figure}={kind}" for figure, kind in self._figures[workload].items())]
+
+    def figure_files(self, wildcards: Wildcards) -> list[str]:
+        return [file for name in self._workloads() for file in self._figure_files(name)]
+
+    def figure_rules(self) -> list[tuple[str, list[str], list[str]]]:
+        """For each workload: a name for its rule, its files, and its job's arguments."""
+        return [
+            (
+                name if name.isidentifier() else short_hash(name),
+                self._figure_files(name),
+                self._draw_arguments(name),
+            )
+            for name in self._figures
+        ]
 
     def close(self, jobs_succeeded: bool) -> None:
         """Print the closing table. A failed run is a record and its job succeeds, so the exit is set here."""
@@ -188,7 +199,11 @@ class Invocation:
 
     def _draw_what_there_is(self) -> bool:
         """A failed pull or allocation makes Snakemake skip the figures, even with --keep-going."""
-        jobs = [["manifest"], ["tables"], *(["draw", name] for name in self._workloads())]
+        jobs = [
+            ["manifest"],
+            ["tables"],
+            *(["draw", *self._draw_arguments(name)] for name in self._workloads()),
+        ]
         program = [sys.executable, str(paths.BOOT), "wattmark.workflow.jobs"]
         log = str(paths.SCRATCH / "logs" / "after_error.log")
         return all(

@@ -82,12 +82,13 @@ def tables(plan: Plan) -> None:
         write_tables(Manifest.read(), paths.RESULTS)
 
 
-def draw(plan: Plan, workload: str) -> None:
+def draw(plan: Plan, workload: str, *figures: str) -> None:
+    """Each of `figures` is NAME=KIND."""
     # pandas and matplotlib take a second to import, which no sweep should pay.
     from wattmark.figures.registry import draw_workload
 
     with host_lock(alone=False):
-        draw_workload(workload, paths.RESULTS, paths.FIGURES)
+        draw_workload(workload, paths.RESULTS, paths.FIGURES, dict(figure.split("=") for figure in figures))
 
 
 COMMANDS: dict[str, Callable[..., None]] = {

@@ -1,19 +1,23 @@
 """What the user reads: the plan, the state of each system, and the closing table."""
 
+import json
+import textwrap
 from collections import Counter
 
 from tabulate import tabulate
 
 from wattmark import paths
 from wattmark.analysis.spreadsheet import read_table
+from wattmark.records.cases import case_text
 from wattmark.records.store import Store, load
 from wattmark.runner.sweep import result_text
 from wattmark.study.points import describe
-from wattmark.study.progress import duration_text
+from wattmark.study.progress import PlannedRun, duration_text
 from wattmark.workflow.plan import Plan
 from wattmark.workflow.survey import Survey
 
 MOST_LINES = 12
+MOST_RESULTS = 24
 PLACES = {"here": "on this host", "slurm": "through Slurm", "elsewhere": "elsewhere"}
 
 
@@ -100,8 +104,9 @@ def _without_a_number(survey: Survey) -> list[str]:
 
 
 def _result_cells(row: dict[str, str]) -> list[object]:
-    words = [row[column] for column in ("workload", "engine", "mode", "precision")]
+    words = [row["workload"], row["engine"] or row["backend"], row["mode"], row["precision"]]
     words += ["XLA" if row["xla"] == "true" else "", row["variant"][:30]]
+    words.append(textwrap.shorten(case_text(json.loads(row["case"] or "{}")), 30, placeholder="..."))
     return [
         row["system"],
         " ".join(filter(None, words)),
@@ -117,10 +122,22 @@ def results_text() -> str:
     summary = read_table(paths.RESULTS / "summary.csv")
     rows = [row for row in summary if row["headline"] == "true" and row["median"]]
     rows.sort(key=lambda row: row["in_study"] != "true")
+    # Every workload is shown once before any is shown twice.
+    turns = [0] * len(rows)
+    seen: Counter[tuple[str, str]] = Counter()
+    for index, row in enumerate(rows):
+        seen[row["system"], row["workload"]] += 1
+        turns[index] = seen[row["system"], row["workload"]] + len(rows) * (row["in_study"] != "true")
+    shown = [rows[index] for index in sorted(sorted(range(len(rows)), key=turns.__getitem__)[:MOST_RESULTS])]
     headers = ["system", "point", "on", "batch", "median", "power", "flags"]
-    table = _table(list(map(_result_cells, rows[:MOST_LINES])), headers) + "\n" if rows else ""
-    more = f"{len(rows) - MOST_LINES} more points are" if len(rows) > MOST_LINES else "The tables are"
+    table = _table(list(map(_result_cells, shown)), headers) + "\n" if rows else ""
+    more = f"{len(rows) - len(shown)} more results are" if len(rows) > len(shown) else "The tables are"
     return f"{table}{more} in results/summary.csv, and the figures in results/figures/."
+
+
+def _ran_out_of_memory(run: PlannedRun) -> bool:
+    cases = run.record.absent if run.record and run.repeat == 1 else []
+    return run.state == "out_of_memory" or any(case.status == "out_of_memory" for case in cases)
 
 
 def complaints(plan: Plan, surveys: list[Survey]) -> list[str]:
@@ -135,7 +152,7 @@ def complaints(plan: Plan, surveys: list[Survey]) -> list[str]:
                 f"{survey.name}: {len(survey.due)} run(s) failed or are missing. Run again to retry them."
             )
         too_big = [
-            run for run in survey.runs if run.state == "out_of_memory" and not run.planned.variant.may_not_fit
+            run for run in survey.runs if _ran_out_of_memory(run) and not run.planned.variant.may_not_fit
         ]
         if new := [run for run in too_big if run.record and run.record.invocation == plan.id]:
             found.append(

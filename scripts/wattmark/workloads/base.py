@@ -4,10 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, Protocol, TypeVar
+
+from pydantic import Field
 
 from wattmark.options import Axis, Count, Seconds, Section, Text
-from wattmark.records.model import Metric, Status, Vendor, Window
+from wattmark.records.model import Absence, Metric, Status, Vendor, Window
 
 Effort = Literal["quick", "full"]
 Engine = Literal["tensorflow", "jax", "tf_cnn_benchmarks"]
@@ -22,7 +24,13 @@ class Options(Section):
     container: Text | None = None
     """An image for this workload, in place of the system's."""
     timeout_s: Seconds = 3600
-    """The time limit of one run."""
+    """The time limit of one run, beyond its `duration_s`."""
+    duration_s: Annotated[Seconds, Field(ge=3)] | None = None
+    """Endurance: hold the work for this long, and record its rate over time."""
+
+    @property
+    def time_limit_s(self) -> float:
+        return self.timeout_s + (self.duration_s or 0)
 
 
 OptionsT = TypeVar("OptionsT", bound=Options)
@@ -36,6 +44,7 @@ class Target:
     vendor: Vendor | None = None  # None on a GPU that has not been probed yet
     architecture: str | None = None
     memory_bytes: int | None = None
+    bandwidth_gb_s: float | None = None  # nominal
 
 
 @dataclass(frozen=True)
@@ -74,6 +83,7 @@ class Place:
     boot: Path
     cache: Path
     vendor: Vendor | None
+    folder: Path | None = None  # the run's own, for its artefacts
 
 
 @dataclass(frozen=True)
@@ -82,6 +92,8 @@ class Outcome:
     reason: str | None = None
     windows: list[Window] = field(default_factory=list)  # timed on the monotonic clock, with no power yet
     software: dict[str, str] = field(default_factory=dict)
+    absent: list[Absence] = field(default_factory=list)
+    of_host_memory: bool = False  # what ran out was the host's memory, not a GPU's
 
 
 class OutputReader(Protocol):
@@ -104,6 +116,7 @@ class Workload(ABC, Generic[OptionsT]):
     kind: ClassVar[str]
     revision: ClassVar[int]  # raise it when the workload comes to measure something different
     figures: ClassVar[tuple[str, ...]] = ("scaling", "efficiency", "per_watt", "trace")
+    artefacts: ClassVar[dict[str, str]] = {}  # name to file, of those that a worker may leave in Place.folder
     options_model: type[OptionsT]
 
     @abstractmethod
@@ -123,6 +136,10 @@ class Workload(ABC, Generic[OptionsT]):
         """Raise ValueError, starting with the key, for options that contradict the study's."""
         return
 
+    def device_counts(self, options: OptionsT, defaults: Defaults, offered: list[int]) -> list[int]:
+        """Which to run on. `offered` is the workload's `gpus`, or else the system's counts."""
+        return offered
+
     def settle(
         self, settings: Settings, target: Target, earlier: list[Window], run: Callable[[Settings], Outcome]
     ) -> Outcome:
@@ -131,3 +148,14 @@ class Workload(ABC, Generic[OptionsT]):
         `earlier` holds the windows of this point's finished repeats. The last call is the one recorded.
         """
         return run(settings)
+
+
+class OneDeviceWorkload(Workload[OptionsT]):
+    """It describes a device, so it runs on one, however many the system has."""
+
+    def check_options(self, options: OptionsT, defaults: Defaults) -> None:
+        if options.gpus not in (None, [1]):
+            raise ValueError(f"gpus: {self.kind} runs on one device. Remove the key")
+
+    def device_counts(self, options: OptionsT, defaults: Defaults, offered: list[int]) -> list[int]:
+        return [1]

@@ -20,6 +20,7 @@ from wattmark.workloads.base import (
     Variant,
     Workload,
 )
+from wattmark.workloads.endurance import held
 
 # Printed by the command's own shell, so that `setup` and a container's start stay outside the window.
 STARTED = "WATTMARK command started"
@@ -130,6 +131,9 @@ class Command(Workload[CommandOptions]):
         return Tool("command")
 
     def launch(self, options: CommandOptions, settings: Settings, place: Place) -> Launch:
+        return held(lambda: self._launch_once(options, settings, place), settings, place)
+
+    def _launch_once(self, options: CommandOptions, settings: Settings, place: Place) -> Launch:
         command = settings["command"].replace("{devices}", str(settings["devices"]))
         # `| tee` must not hide a crash.
         script = f"(set -o pipefail) 2>/dev/null && set -o pipefail; printf '\\n{STARTED}\\n'; {command}"

@@ -9,15 +9,20 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
+
+from wattmark.backends.errors import wrong_device_count as wrong_device_count
+from wattmark.workloads.marks import SLICE_S, Marks
 
 PREFIX = "WATTMARK event "
 OUT_OF_MEMORY = re.compile(
     r"RESOURCE_EXHAUSTED|ResourceExhaustedError|MemoryError|[Oo]ut of memory|OUT_OF_MEMORY|OutOfMemory"
     r"|OOM when allocating|bad_alloc|_STATUS_ALLOC_FAILED"
 )
+HOST_ALLOCATOR = "bad_alloc"  # in a framework's message, the sign that the host's memory ran out
 
 
 class CannotRunError(Exception):
@@ -28,17 +33,27 @@ class WrongAnswerError(Exception):
     """The workload ran, and its answer failed the check."""
 
 
-def wrong_device_count(framework: str, seen: int, settings: dict[str, Any]) -> str:
-    return (
-        f"{framework} sees {seen} of {settings['devices']} {settings['device_kind'].upper()}(s) asked for. "
-        "Use a build for this GPU and its driver (`make setup GPU=...`, or another `container`), "
-        "and in a container check `container_flags`."
-    )
+def out_of_memory_line(error: Exception) -> str | None:
+    lines = f"{type(error).__name__}: {error}".splitlines()
+    return next((line.strip()[:300] for line in lines if OUT_OF_MEMORY.search(line)), None)
+
+
+def is_of_host_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError) or HOST_ALLOCATOR in str(error)
 
 
 def report(event: str, **content: Any) -> None:
     # One write, on a fresh line: a framework's threads log to the same terminal.
     os.write(sys.stdout.fileno(), f"\n{PREFIX}{json.dumps({'event': event, **content})}\n".encode())
+
+
+def report_absent(params: dict[str, Any], status: str, reason: str) -> None:
+    """A case that is `skipped` or `out_of_memory`. The run's other cases still count."""
+    report("absent", params=params, status=status, reason=reason)
+
+
+def metric(name: str, unit: str, value: float, better: str = "higher") -> dict[str, Any]:
+    return {"name": name, "unit": unit, "value": value, "better": better}
 
 
 @dataclass(frozen=True)
@@ -47,8 +62,24 @@ class Timed:
     end_s: float
     steps: int
     steps_before: int
+    device_s: float | None = None  # the same span by the device's own clock
+    burst: bool = False
+    flags: tuple[str, ...] = ()
+    marks: Sequence[tuple[float, float]] = ()  # endurance: seconds into the window, and steps done by then
 
-    def report(self, metrics: list[dict[str, Any]], check: str, params: dict[str, Any]) -> None:
+    @property
+    def steps_per_s(self) -> float:
+        return self.steps / (self.device_s or self.end_s - self.start_s)
+
+    def report(
+        self, metrics: list[dict[str, Any]], check: str, params: dict[str, Any], flags: Sequence[str] = ()
+    ) -> None:
+        """The first metric is the headline: a rate of steps, or if lower is better, a time for them."""
+        exponent = -1 if metrics[0].get("better") == "lower" else 1
+        progress = [
+            (to_s, metrics[0]["value"] * ((done - before) / (to_s - from_s) / self.steps_per_s) ** exponent)
+            for (from_s, before), (to_s, done) in pairwise([(0.0, 0.0), *self.marks])
+        ]
         report(
             "window",
             start_s=self.start_s,
@@ -57,11 +88,17 @@ class Timed:
             params=params,
             metrics=metrics,
             check={"passed": True, "detail": check},
+            flags=[*self.flags, *flags],
+            burst=self.burst,
+            progress=progress,
         )
 
 
 def time_steps(step: Callable[[], None], synchronise: Callable[[], None], settings: dict[str, Any]) -> Timed:
-    """Warm up, then time `steps` steps, or as many as fill `window_s`. Nothing waits inside the loop."""
+    """Warm up, then time `steps` steps, or as many as fill `window_s`. Nothing waits inside the loop.
+
+    With `duration_s` in the settings, that decides the length.
+    """
 
     def run(count: int) -> tuple[float, float]:
         start_s = time.monotonic()
@@ -72,13 +109,30 @@ def time_steps(step: Callable[[], None], synchronise: Callable[[], None], settin
 
     steps_before = settings["warmup_steps"]
     run(steps_before)
-    steps = settings.get("steps")
+    steps = None if settings.get("duration_s") else settings.get("steps")
     if steps is None:
         pacing_steps = 5
         start_s, end_s = run(pacing_steps)
         steps_before += pacing_steps
-        steps = max(pacing_steps, math.ceil(settings["window_s"] * pacing_steps / (end_s - start_s)))
+        steps_per_s = pacing_steps / (end_s - start_s)
+        if duration_s := settings.get("duration_s"):
+            return _endure(lambda count: run(count)[1], steps_per_s, duration_s, steps_before)
+        steps = max(pacing_steps, math.ceil(settings["window_s"] * steps_per_s))
     report("edge")
     start_s, end_s = run(steps)
     report("edge")
     return Timed(start_s, end_s, steps, steps_before)
+
+
+def _endure(run: Callable[[int], float], steps_per_s: float, duration_s: float, steps_before: int) -> Timed:
+    """In slices, each waited for, so that the clock decides the end whatever becomes of the rate."""
+    marks, steps = Marks(duration_s), 0
+    report("edge")
+    start_s = end_s = time.monotonic()
+    while (left_s := duration_s - (end_s - start_s)) > 0:
+        count, slice_start_s = math.ceil(min(SLICE_S, left_s) * steps_per_s), end_s
+        end_s = run(count)
+        steps, steps_per_s = steps + count, count / (end_s - slice_start_s)
+        marks.add(end_s - start_s, steps)
+    report("edge")
+    return Timed(start_s, end_s, steps, steps_before, marks=marks.kept)

@@ -6,24 +6,31 @@ import platform
 import sys
 import traceback
 
-from wattmark.workloads.worker import OUT_OF_MEMORY, CannotRunError, WrongAnswerError, report
+from wattmark.backends.errors import CompileError, NoDeviceError, UnavailableError
+from wattmark.workloads.worker import (
+    CannotRunError,
+    WrongAnswerError,
+    is_of_host_memory,
+    out_of_memory_line,
+    report,
+)
 
 
 def _failure(error: Exception) -> tuple[str, str]:
     if isinstance(error, WrongAnswerError):
         return "check_failed", str(error)
-    if isinstance(error, CannotRunError):
+    if isinstance(error, CannotRunError | CompileError | NoDeviceError):
         return "crashed", str(error)
+    if isinstance(error, UnavailableError):
+        return "skipped", str(error)
     if isinstance(error, ImportError):
         return "crashed", (
             f"{sys.executable} cannot import {error.name} ({str(error)[:150]}). "
             "Install it there (`make setup`), or name a `container` that has it."
         )
-    text = f"{type(error).__name__}: {error}"
-    for line in text.splitlines():
-        if OUT_OF_MEMORY.search(line):
-            return "out_of_memory", line.strip()[:300]
-    return "crashed", " ".join(text.split())[:300]
+    if line := out_of_memory_line(error):
+        return "out_of_memory", line
+    return "crashed", " ".join(f"{type(error).__name__}: {error}".split())[:300]
 
 
 def main() -> int:
@@ -34,7 +41,7 @@ def main() -> int:
     except Exception as error:
         traceback.print_exc()
         status, reason = _failure(error)
-        report("failure", status=status, reason=reason)
+        report("failure", status=status, reason=reason, of_host_memory=is_of_host_memory(error))
         return 1
     return 0
 

@@ -22,7 +22,7 @@ def run_at_largest_batch(
     settings: Settings, memory_bytes: int | None, trial_steps: int, run: Callable[[Settings], Outcome]
 ) -> Outcome:
     """Climb with short trials until one does not fit, then descend with whole runs until one does."""
-    trial = {key: value for key, value in settings.items() if key != "window_s"}
+    trial = {key: value for key, value in settings.items() if key not in ("window_s", "duration_s")}
     trial |= {"warmup_steps": 1, "steps": trial_steps}
     batch = first_guess(settings, memory_bytes)
     while batch < LARGEST_BATCH:

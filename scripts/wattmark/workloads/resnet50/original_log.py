@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from wattmark.records.model import Check, Metric, Window
 from wattmark.workloads.base import Outcome, Settings
+from wattmark.workloads.worker import HOST_ALLOCATOR
 
 WINDOW_OPENS_AT_STEP = 10
 
@@ -87,7 +88,9 @@ class OriginalReader:
 
     def _crash(self) -> Outcome:
         if self._out_of_memory:
-            return Outcome("out_of_memory", self._out_of_memory)
+            return Outcome(
+                "out_of_memory", self._out_of_memory, of_host_memory=HOST_ALLOCATOR in self._out_of_memory
+            )
         if self._no_tensorflow:
             return Outcome(
                 "crashed", "This Python has no TensorFlow. Name a `container` or `python` that has."

@@ -22,6 +22,7 @@ from wattmark.workloads.base import (
     Variant,
     Workload,
 )
+from wattmark.workloads.endurance import held
 from wattmark.workloads.frameworks import Precision
 from wattmark.workloads.resnet50 import batch_search, original
 from wattmark.workloads.worker_reader import launch_worker
@@ -71,6 +72,9 @@ class ResNet50(Workload[ResNet50Options]):
     def check_options(self, options: ResNet50Options, defaults: Defaults) -> None:
         if options.steps and options.window_s:
             raise ValueError("window_s: `steps` is set too. Keep one of them")
+        is_restarted = (options.engine or defaults.engine) == ORIGINAL  # `steps` is then a round's length
+        if options.duration_s and (options.window_s or (options.steps and not is_restarted)):
+            raise ValueError("duration_s: `steps` or `window_s` is set too. Keep one of them")
         if (options.engine or defaults.engine) == ORIGINAL:
             original.check_options(
                 options.benchmark_path, options.steps, options.window_s, options.extra_args
@@ -108,7 +112,9 @@ class ResNet50(Workload[ResNet50Options]):
 
     def launch(self, options: ResNet50Options, settings: Settings, place: Place) -> Launch:
         if settings["engine"] == ORIGINAL:
-            return original.launch(str(options.benchmark_path), settings, place)
+            return held(
+                lambda: original.launch(str(options.benchmark_path), settings, place), settings, place
+            )
         env = frameworks.framework_env(settings, place)
         return launch_worker("wattmark.workloads.resnet50.benchmark", settings, place, env)
 

@@ -1,0 +1,94 @@
+"""Endurance on the host: restarting a program that cannot be held, and the drop over a run."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from wattmark.records.model import Metric, Window
+from wattmark.workloads.base import Launch, Outcome, OutputReader, Place, Settings
+from wattmark.workloads.marks import END_SPAN_S, Marks
+
+ROUND_ENDED = "WATTMARK round ended"
+LEAST_BUSY_SHARE = 0.95
+
+
+def with_drop(window: Window) -> Window:
+    """Adds the headline's mean over the first and the last minute (thirds, in a run under three)."""
+    if len(window.progress) < 2:
+        return window
+    times_s, values = np.array([(0, 0), *window.progress]).T
+    span_s = min(END_SPAN_S, times_s[-1] / 3)
+    totals = np.cumsum(np.diff(times_s, prepend=0) * values)
+    first_total, before_last = np.interp([span_s, times_s[-1] - span_s], times_s, totals)
+    first, last = float(first_total / span_s), float((totals[-1] - before_last) / span_s)
+    headline = window.metrics[0]
+    added = [
+        headline.model_copy(update={"name": name, "value": value})
+        for name, value in (("at_start", first), ("at_end", last))
+    ]
+    if first:
+        worse = first - last if headline.better == "higher" else last - first
+        added.append(Metric(name="drop", unit="%", better="lower", value=100 * worse / abs(first)))
+    return window.model_copy(update={"metrics": [*window.metrics, *added]})
+
+
+class _RoundsReader:
+    """Joins the windows of a program's rounds into one. Each round's result counts by its length."""
+
+    def __init__(self, new_reader: Callable[[], OutputReader], duration_s: float) -> None:
+        self._new_reader = new_reader
+        self._reader = new_reader()
+        self._marks = Marks(duration_s)
+        self._first: Outcome | None = None
+        self._failure: Outcome | None = None
+        self._total = self._busy_s = 0.0
+
+    def feed(self, line: str, time_s: float) -> bool:
+        if line != ROUND_ENDED:
+            return self._reader.feed(line, time_s)
+        outcome, self._reader = self._reader.finish(True, time_s), self._new_reader()
+        if outcome.status != "ok":
+            self._failure = self._failure or outcome
+            return False
+        self._first = self._first or outcome
+        window = outcome.windows[0]
+        start_s, end_s, value = window.start_s or 0, window.end_s or 0, window.metrics[0].value or 0
+        elapsed_s = end_s - (self._first.windows[0].start_s or 0)
+        self._total += value * (elapsed_s - (self._marks.kept[-1][0] if self._marks.kept else 0))
+        self._busy_s += end_s - start_s
+        self._marks.add(elapsed_s, self._total)
+        return False
+
+    def finish(self, succeeded: bool, exited_s: float) -> Outcome:
+        if self._failure or not succeeded or not self._first:
+            return self._failure or self._reader.finish(False, exited_s)
+        window, elapsed_s = self._first.windows[0], self._marks.kept[-1][0]
+        joined = {
+            "end_s": (window.start_s or 0) + elapsed_s,
+            "steps": None,
+            "metrics": [window.metrics[0].model_copy(update={"value": self._total / elapsed_s})],
+            "flags": window.flags + ["restarts"] * (self._busy_s < LEAST_BUSY_SHARE * elapsed_s),
+            "progress": [
+                (to_s, (total - before) / (to_s - from_s))
+                for (from_s, before), (to_s, total) in pairwise([(0.0, 0.0), *self._marks.kept])
+            ],
+        }
+        return replace(self._first, windows=[window.model_copy(update=joined)])
+
+
+def held(make_launch: Callable[[], Launch], settings: Settings, place: Place) -> Launch:
+    """The launch, started again and again until the settings' `duration_s` has passed."""
+    launch = make_launch()
+    if not (duration_s := settings.get("duration_s")):
+        return launch
+    # Hundredths of a second since boot: no change of the date moves it, and any shell can read it.
+    loop = (
+        "now() { read -r up _ </proc/uptime; now=${up%.*}${up#*.}; }; "
+        f"now; end=$((now + {math.ceil(100 * duration_s)})); "
+        f'while [ "$now" -lt "$end" ]; do "$@" || exit; printf \'\\n{ROUND_ENDED}\\n\'; now; done'
+    )
+    reader = _RoundsReader(lambda: make_launch().reader, duration_s)
+    return replace(launch, argv=[place.shell, "-c", loop, "-", *launch.argv], reader=reader)
