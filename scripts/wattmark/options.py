@@ -66,6 +66,8 @@ def _splits(arguments: str) -> str:
 
 Axis = Annotated[list[T], BeforeValidator(_as_list), AfterValidator(_without_repeats)]
 Count = Annotated[int, BeforeValidator(_not_boolean), Field(ge=1)]
+Whole = Annotated[int, BeforeValidator(_not_boolean), Field(ge=0)]
+Positive = Annotated[float, BeforeValidator(_not_boolean), Field(gt=0)]
 Seconds = Annotated[float, BeforeValidator(_not_boolean), Field(gt=0, le=30 * 86400)]
 Value = Annotated[str, AfterValidator(_plain_text)]
 Arguments = Annotated[Value, AfterValidator(_splits)]

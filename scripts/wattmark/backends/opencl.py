@@ -102,7 +102,8 @@ class Device(base.Device):
         try:
             program = cl.Program(self.context, source).build(["-w"])
         except cl.Error as error:
-            raise CompileError(self.native.platform.name, str(error)) from None
+            # PyOpenCL puts the compiler's words after a line of its own.
+            raise CompileError(self.native.platform.name, str(error).split(">:\n", 1)[-1]) from None
         return functools.cache(lambda name: cl.Kernel(program, name))
 
     def _allocate(self, count: int, dtype: np.dtype[Any]) -> Any:

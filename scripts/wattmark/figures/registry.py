@@ -7,7 +7,18 @@ from pathlib import Path
 import matplotlib as mpl
 
 from wattmark.analysis.spreadsheet import write_table
-from wattmark.figures import batch_size, efficiency, endurance, per_watt, precision, scaling, style, trace
+from wattmark.figures import (
+    batch_size,
+    efficiency,
+    endurance,
+    per_watt,
+    precision,
+    rates,
+    roofline,
+    scaling,
+    style,
+    trace,
+)
 from wattmark.figures.data import Data, read_data
 from wattmark.files import write_by_rename
 from wattmark.workloads.registry import workload_named
@@ -20,6 +31,9 @@ FIGURES: dict[str, Callable[[Data], style.Drawn]] = {
     "batch_size": batch_size.draw,
     "trace": trace.draw,
     "endurance": endurance.draw,
+    "roofline": roofline.draw,
+    "rates": rates.draw,
+    "per_nominal": rates.draw_per_nominal,
 }
 
 

@@ -8,8 +8,10 @@ from typing import Any, Literal
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogFormatter
 
 from wattmark.figures.data import Data, Frame, by_system, devices_name
 from wattmark.records.flags import FLAGS
@@ -53,7 +55,9 @@ def linestyle(rows: Frame) -> Literal["-", "--"]:
 
 
 def marker(rows: Frame) -> str:
-    return MARKERS[int(rows["colour_index"].iloc[0]) % len(MARKERS)]
+    """A system's OpenCL has a mark of its own, since it shares the system's colour."""
+    own = MARKERS[int(rows["colour_index"].iloc[0]) % len(MARKERS)]
+    return "*" if rows["kernel_backend"].iloc[0] == "opencl" else own
 
 
 def number(value: float) -> str:
@@ -131,12 +135,20 @@ def leave_room_for_text(axes: list[Axes], rows: Frame, column: str, factor: floa
         axis.set_xlim(min(rows[column].min() * factor, 0), max(rows[column].max() * factor, 0) or 1)
 
 
+def plain_log_labels(*axes: Axis) -> None:
+    """Matplotlib's own are mathematics, which is turned off so that users' text stays text."""
+    for axis in axes:
+        axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
+        axis.set_minor_formatter(LogFormatter(minor_thresholds=(1.2, 0.4)))
+
+
+def handle(system: Frame) -> Line2D:
+    return Line2D([], [], color=colour(system), marker=marker(system), linestyle=linestyle(system))
+
+
 def legend(figure: Figure, rows: Frame, details: Sequence[str] = ()) -> None:
     systems = by_system(rows)
-    handles = [
-        Line2D([], [], color=colour(system), marker=marker(system), linestyle=linestyle(system))
-        for system in systems
-    ]
+    handles = list(map(handle, systems))
     names = [short(system["label"].iloc[0], 24) for system in systems]
     names = [
         f"{name}\n{detail}".strip() for name, detail in zip(names, details or [""] * len(names), strict=True)

@@ -4,10 +4,17 @@ from typing import Any
 
 from wattmark.workloads.base import Workload
 from wattmark.workloads.command import Command
+from wattmark.workloads.kernels.physics_specs import Binning, Histogram, Kde, Rayleigh
+from wattmark.workloads.kernels.roofline_spec import Roofline
 from wattmark.workloads.resnet50.spec import ResNet50
 
 BUILT_IN: dict[str, Workload[Any]] = {
     "resnet50": ResNet50(),
+    "roofline": Roofline(),
+    "kde": Kde(),
+    "histogram": Histogram(),
+    "rayleigh": Rayleigh(),
+    "binning": Binning(),
 }
 COMMAND = Command()
 

@@ -1,0 +1,41 @@
+"""Running a workload as a study would, without the study, so that a peer can run beside it."""
+
+import tempfile
+from pathlib import Path
+
+from wattmark import paths
+from wattmark.runner.attempt import LOG_FILE, Bench
+from wattmark.runner.lock import host_lock
+from wattmark.runner.run import Runner
+from wattmark.sensors.machine import probe
+from wattmark.study.config import System
+from wattmark.study.loading import checked_study
+from wattmark.study.points import expand
+
+
+def measure(name, options, engine="jax", env=None):
+    """The windows of one run of each of the workload's points."""
+    study = checked_study({"engine": engine, "workloads": {name: options}})
+    system, machine, windows = System(env=env or {}), probe(), []
+    cache = (paths.COMPILE_CACHE / "benchmarks").absolute()
+    for planned in expand(study, "this", system, machine.node):
+        devices = machine.node.devices[: planned.devices]
+        with host_lock(alone=True) as lock, tempfile.TemporaryDirectory() as folder:
+            bench = Bench(machine, devices, Path(folder), lock, lambda: True)
+            runner = Runner(study, system, planned, bench, cache, planned.entry.options.time_limit_s)
+            record = runner.measure([], {}, {}, repeat=1)
+            if record.status not in ("ok", "skipped"):
+                log = Path(folder, LOG_FILE).read_text(errors="replace")
+                raise SystemExit(f"{log[-1500:]}\n{name}: {record.status}. {record.reason}")
+        windows += record.windows
+    return windows
+
+
+def describe_machine():
+    node = probe().node
+    gpu = f"{node.devices[0].name}, driver {node.driver}; " if node.devices else ""
+    print(f"{gpu}{node.cpu_model}, {node.cpu_cores} cores", flush=True)
+
+
+def print_ratio(what, ours, peer_name, peer, unit):
+    print(f"{what}: {ours:,.1f} {unit}; {peer_name} {peer:,.1f}; ratio {ours / peer:.3f}", flush=True)

@@ -1,0 +1,181 @@
+"""The roofline and the small kernels beside their peers, in one run.
+
+python benchmarks/kernels.py roofline [--mixbench PROGRAM]   on a GPU; PROGRAM is your mixbench-cuda
+python benchmarks/kernels.py histogram sums                  on a GPU, with PyTorch and JAX
+python benchmarks/kernels.py cpu                             with likwid-bench on PATH
+"""
+
+import argparse
+import csv
+import functools
+import math
+import multiprocessing
+import re
+import statistics
+import subprocess
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from harness import describe_machine, measure, print_ratio
+from wattmark.backends import host
+from wattmark.workloads.cases import WINDOW_S
+from wattmark.workloads.kernels import kde, rayleigh
+
+ROOFS = {"variant": ["bandwidth", "compute"], "precision": ["fp32", "fp64"]}
+
+
+def roofs(**options):
+    return {
+        (window.params["precision"], metric.name): metric.value
+        for window in measure("roofline", ROOFS | options)
+        for metric in window.metrics
+    }
+
+
+def mixbench_peaks(program):
+    """Its table has four columns for each of fp32 and fp64: intensity, time, GFLOP/s, GB/s."""
+    output = subprocess.run([program], capture_output=True, text=True, check=True).stdout
+    rows = [row for row in csv.reader(output.splitlines()) if len(row) > 8 and row[0].strip().isdigit()]
+    columns = {"fp32": 3, "fp64": 7}
+    return {
+        (precision, name): max(float(row[column + offset]) for row in rows)
+        for precision, column in columns.items()
+        for offset, name in enumerate(["peak_compute", "peak_bandwidth"])
+    }
+
+
+def compare_roofline(mixbench):
+    ours = roofs(precision=["fp32", "fp64", "int32"])
+    peers = {
+        "nominal": {
+            (key[0], key[1].replace("nominal", "peak")): ours[key] for key in ours if "nominal" in key[1]
+        }
+    }
+    peers |= {"mixbench": mixbench_peaks(mixbench)} if mixbench else {}
+    for name, peer in peers.items():
+        for key, value in peer.items():
+            print_ratio(" ".join(key), ours[key], name, value, "G/s")
+    for key, value in roofs(backend="opencl").items():
+        if key[1].startswith("peak"):
+            print_ratio(f"{' '.join(key)} through OpenCL", value, "the default back end", ours[key], "G/s")
+
+
+def calls_per_s(call, wait):
+    """Over a window as long as ours, after the same warm-up, and with no wait between calls."""
+
+    def seconds(count):
+        start_s = time.perf_counter()
+        for _ in range(count):
+            result = call()
+        wait(result)
+        return time.perf_counter() - start_s
+
+    seconds(2)
+    count = math.ceil(WINDOW_S["quick"] * 5 / seconds(5))
+    seconds(max(count // 7, 1))
+    return count / seconds(count)
+
+
+def apart(function, *arguments):
+    """In a process that ends, so that a peer holds no memory of the GPU while Wattmark runs."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(function, *arguments).result()
+
+
+def torch_histogram(size, bins):
+    import torch
+
+    values = torch.rand(size, device="cuda")
+    return (
+        size / 1e9 * calls_per_s(lambda: torch.histc(values, bins, 0, 1), lambda _: torch.cuda.synchronize())
+    )
+
+
+def compare_histogram():
+    (window,) = measure("histogram", {"variant": "shared", "bins": 1024, "size": 1 << 28})
+    peer = apart(torch_histogram, 1 << 28, 1024)
+    print_ratio("histogram", window.metrics[0].value, "torch.histc", peer, "G events/s")
+
+
+def jax_sums(cases):
+    """The same sums on the same inputs, held to the same checks. Each takes its faster layout."""
+    import jax
+    import jax.numpy as jnp
+    import numpy as np
+
+    jax.config.update("jax_enable_x64", True)
+
+    def density(events, points, axis):
+        distances = jnp.expand_dims(points, axis) - jnp.expand_dims(events, 1 - axis)
+        return jnp.exp(distances * distances * (-0.5 / kde.BANDWIDTH**2)).sum(axis) * kde.scale(events.size)
+
+    def power(times, frequencies, axis):
+        turns = jnp.expand_dims(frequencies, axis) * jnp.expand_dims(times, 1 - axis)
+        angles = (turns - jnp.rint(turns)).astype(jnp.float32) * (2 * math.pi)
+        return (jnp.cos(angles).sum(axis) ** 2 + jnp.sin(angles).sum(axis) ** 2) / times.size
+
+    rates = []
+    for case in cases:
+        if "points" in case:
+            module, function, more = kde, density, [case["precision"]]
+        else:
+            module, function, more = rayleigh, power, []
+        inputs = module.inputs(case["size"], case.get("points") or case["frequencies"], *more)
+        resident, compiled = jax.device_put(inputs), jax.jit(function, static_argnums=2)
+        module.check(*inputs, *more, np.asarray(compiled(*resident, 1)))
+        best = max(
+            calls_per_s(functools.partial(compiled, *resident, axis), jax.block_until_ready)
+            for axis in (0, 1)
+        )
+        rates.append(best * inputs[0].size * inputs[1].size / 1e9)
+    return rates
+
+
+def compare_sums():
+    windows = [(name, window) for name in ("kde", "rayleigh") for window in measure(name, {})]
+    peers = apart(jax_sums, [window.params for _, window in windows])
+    for (name, window), peer in zip(windows, peers, strict=True):
+        what = f"{name} {window.params.get('precision', '')}".strip()
+        print_ratio(what, window.metrics[0].value, "jax.jit", peer, "G pairs/s")
+
+
+def likwid(test, working_set, column):
+    arguments = ["likwid-bench", "-t", test, "-W", f"N:{working_set}:{len(host.CPUS)}", "-s", "2"]
+    output = subprocess.run(arguments, capture_output=True, text=True, check=True).stdout
+    return float(re.search(rf"^{column}/s:\s+(\S+)", output, re.MULTILINE)[1]) / 1e3
+
+
+def compare_cpu(rounds):
+    vectors = "avx512" if "avx512f" in Path("/proc/cpuinfo").read_text() else "avx"
+    in_first_cache = f"{16 * len(host.CPUS)}kB"
+    in_memory = f"{max(16 * host.last_cache_bytes(), 512 << 20) // 10**6}MB"
+    tests = {
+        ("fp32", "peak_compute"): (f"peakflops_sp_{vectors}_fma", in_first_cache, "MFlops"),
+        ("fp64", "peak_compute"): (f"peakflops_{vectors}_fma", in_first_cache, "MFlops"),
+        ("fp64", "peak_bandwidth"): (f"load_{vectors}", in_memory, "MByte"),
+    }
+    results = [
+        (roofs(backend="openmp"), {key: likwid(*test) for key, test in tests.items()}) for _ in range(rounds)
+    ]
+    for key, test in tests.items():
+        ours, peer = (statistics.median(side[key] for side in sides) for sides in zip(*results, strict=True))
+        print_ratio(" ".join(key), ours, f"likwid-bench {test[0]}", peer, "G/s")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("parts", nargs="+", choices=["roofline", "histogram", "sums", "cpu"])
+    parser.add_argument("--mixbench")
+    parser.add_argument("--rounds", type=int, default=3, help="on the CPU; the median counts")
+    arguments = parser.parse_args()
+    describe_machine()
+    for part in arguments.parts:
+        {
+            "roofline": lambda: compare_roofline(arguments.mixbench),
+            "histogram": compare_histogram,
+            "sums": compare_sums,
+            "cpu": lambda: compare_cpu(arguments.rounds),
+        }[part]()

@@ -1,0 +1,61 @@
+"""The worker of `histogram`: atomic additions, on device memory or on a group's own."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wattmark.backends.base import Array, Buffer, Device
+from wattmark.workloads.kernels import driver
+from wattmark.workloads.kernels.driver import Case, Job
+from wattmark.workloads.worker import WrongAnswerError
+
+SOURCE = Path(__file__).with_suffix(".c")
+DEFAULT_SIZE = {"gpu": 1 << 28, "cpu": 1 << 22}
+GROUP = {"gpu": 512, "cpu": 32}
+GROUPS_A_MULTIPROCESSOR = 4
+
+
+@functools.lru_cache(maxsize=1)
+def _input(device: Device, size: int) -> tuple[Array, Buffer]:
+    tile = np.random.default_rng(4).random(driver.TILE_LENGTH, np.float32)
+    return tile, driver.tiled(device, tile, size)
+
+
+def check(tile: Array, size: int, counts: Array) -> str:
+    bins = np.minimum((tile * np.float32(counts.size)).astype(np.int64), counts.size - 1)
+    whole, rest = divmod(size, tile.size)
+    expected = whole * np.bincount(bins, minlength=counts.size) + np.bincount(
+        bins[:rest], minlength=counts.size
+    )
+    if wrong := int(np.count_nonzero(counts != expected.astype(np.uint32))):
+        raise WrongAnswerError(f"{wrong} of {counts.size} bins differ from NumPy's.")
+    return f"all {counts.size} bins equal NumPy's"
+
+
+def prepare(device: Device, case: Case) -> Job:
+    info, bins, kind = device.info, case["bins"], "gpu" if device.info.is_gpu else "cpu"
+    size = case.get("size") or driver.fitting_bytes(device, 4 * DEFAULT_SIZE[kind]) // 4
+    items, group, defines = size, 256, {"BINS": bins}
+    if case["variant"] == "shared":
+        driver.require_groups(device, "shared", local_bytes=4 * bins)
+        group = min(GROUP[kind], info.largest_group)
+        items, defines = (
+            GROUPS_A_MULTIPROCESSOR * info.multiprocessors * group,
+            defines | {"SHARED": 1, "GROUP": group},
+        )
+    program = device.compile(SOURCE, defines)
+    tile, values = _input(device, size)
+    counts, clear, count = device.allocate(bins, np.uint32), program("clear"), program("count")
+
+    def step() -> None:
+        device.queue.launch(clear, bins, counts)
+        device.queue.launch(count, items, values, np.int64(size), counts, group=group)
+
+    rates = driver.rates(device, "events", size)
+    return Job(step, lambda: check(tile, size, device.queue.read(counts)), rates, 4 * size, {"size": size})
+
+
+def run(settings: dict[str, Any]) -> None:
+    driver.run_cases(settings, prepare)

@@ -1,0 +1,46 @@
+"""The worker of `rayleigh`: a search for a period in the arrival times of events."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from wattmark.backends.base import Array, Device
+from wattmark.workloads.kernels import driver, pair_sums
+from wattmark.workloads.kernels.driver import Case, Job
+
+DEFINES = {"RAYLEIGH": 1, "CHUNK": pair_sums.CHUNK}
+OBSERVED_S = 1e5
+SIGNAL_HZ = 29.6  # the first frequency tried; a tenth of the events follow it
+SINE_ERROR = 1e-6  # of a GPU's fast sine; a bias in it grows with the root of the number of events
+
+
+def inputs(events: int, frequencies: int) -> tuple[Array, Array]:
+    random = np.random.default_rng(3)
+    times_s = random.uniform(0, OBSERVED_S, events)
+    pulsed = times_s[::10]
+    pulsed[:] = (np.round(pulsed * SIGNAL_HZ) + random.normal(0, 0.05, pulsed.size)) / SIGNAL_HZ
+    return np.sort(times_s), SIGNAL_HZ + np.arange(frequencies) / (4 * OBSERVED_S)
+
+
+def check(times_s: Array, frequencies_hz: Array, powers: Array) -> str:
+    chosen = driver.sample(frequencies_hz.size, pair_sums.POINTS_CHECKED // 2)
+    sums = [np.exp(2j * np.pi * (frequency * times_s % 1)).sum() for frequency in frequencies_hz[chosen]]
+    expected = np.abs(sums) ** 2 / times_s.size
+    # Noise has a power near 1, and a signal a much larger one.
+    errors = np.abs(powers[chosen] - expected) / (1 + expected)
+    return driver.check_close("powers", errors, SINE_ERROR * (100 + times_s.size**0.5))
+
+
+def prepare(device: Device, case: Case) -> Job:
+    device.require_fp64()
+    program = device.compile(pair_sums.SOURCE, DEFINES)
+    pair_sums.require_memory(device, case["size"], case["frequencies"])
+    arrays = inputs(case["size"], case["frequencies"])
+    return pair_sums.job(
+        device, program, arrays, 2, np.float32(1 / case["size"]), functools.partial(check, *arrays)
+    )
+
+
+def run(settings: dict[str, Any]) -> None:
+    driver.run_cases(settings, prepare)

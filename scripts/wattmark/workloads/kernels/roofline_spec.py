@@ -1,0 +1,55 @@
+"""The `roofline` workload's options, and its cases."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from wattmark.options import Axis, Whole
+from wattmark.records.model import Metric
+from wattmark.workloads.base import Defaults, Settings, Target
+from wattmark.workloads.kernels.spec import CasesWorkload, KernelOptions, Size, or_fitted
+
+# Past this, the check could not tell a missing pair of steps from fp32's rounding.
+MOST_MULTIPLY_ADDS = 4096
+
+
+class RooflineOptions(KernelOptions):
+    precision: Axis[Literal["fp32", "fp64", "int32"]] | None = None
+    variant: Axis[Literal["bandwidth", "compute", "curve"]] | None = None
+    """The two roofs, and the points between them."""
+    multiply_adds: Axis[Annotated[Whole, Field(le=MOST_MULTIPLY_ADDS)]] | None = None
+    """The curve's points."""
+    size: Axis[Size] | None = None
+    """Elements. When absent: 16 times the last cache, and at least 4 GiB on a GPU."""
+
+
+class Roofline(CasesWorkload[RooflineOptions]):
+    kind = "roofline"
+    revision = 1
+    module = "wattmark.workloads.kernels.roofline"
+    figures = ("roofline", "per_watt", "trace")
+    options_model = RooflineOptions
+
+    def headline(self, options: RooflineOptions) -> Metric:
+        return Metric(name="peak_compute", unit="GFLOP/s")
+
+    def cases(self, options: RooflineOptions, defaults: Defaults, target: Target) -> Iterator[Settings]:
+        top = 2048 if target.is_gpu else 1024
+        curve = options.multiply_adds or [0, *(1 << power for power in range(top.bit_length()))]
+        ladders = {"bandwidth": [0], "compute": [2048], "curve": sorted(curve)}
+        precisions = options.precision or (["fp32"] if options.duration_s else ["fp32", "fp64", "int32"])
+        for precision, size in itertools.product(precisions, or_fitted(options.size)):
+            # In this order, since the ridge is reported with the second roof.
+            for variant in (name for name in ladders if name in (options.variant or ladders)):
+                is_burst = variant == "curve" and not (options.duration_s and options.multiply_adds)
+                case = {"precision": precision, "variant": variant, "size": size, "burst": is_burst}
+                yield from (case | {"multiply_adds": k} for k in ladders[variant])
+
+    def check_options(self, options: RooflineOptions, defaults: Defaults) -> None:
+        if options.duration_s and options.variant == ["curve"] and not options.multiply_adds:
+            raise ValueError(
+                "multiply_adds: missing. Name the points of the curve that `duration_s` is to hold"
+            )
+        super().check_options(options, defaults)

@@ -1,0 +1,137 @@
+"""Kernel workloads through the runner, into the tables."""
+
+import json
+
+import pytest
+
+from support.folder import StudyFolder, command
+from support.kernels import cpu_settings
+from support.records import gpu_node, make_tables
+from support.runs import sweep
+from wattmark.errors import UserError
+from wattmark.study.config import System
+from wattmark.study.loading import checked_study
+from wattmark.study.points import expand
+from wattmark.workloads.kernels import driver, histogram
+
+
+def points(name, options=None, node=None, **study):
+    return expand(checked_study({"workloads": {name: options}, **study}), "a", System(), node or gpu_node(8))
+
+
+@pytest.mark.parametrize(
+    ("name", "node", "backend"),
+    [
+        ("roofline", gpu_node(8), "cuda"),
+        ("roofline", gpu_node(8, architecture="gfx906", vendor="amd"), "hip"),
+        ("roofline", gpu_node(0), "openmp"),
+        ("histogram", gpu_node(0), "opencl"),
+    ],
+)
+def test_the_default_is_one_process_on_one_device_with_the_best_back_end(name, node, backend):
+    (planned,) = points(name, node=node)
+    assert (planned.point.settings["backend"], planned.devices) == (backend, 1)
+
+
+def test_a_back_end_that_the_device_lacks_is_skipped():
+    planned = points("kde", {"backend": ["cuda", "hip", "opencl", "openmp"]})
+    reasons = [point.variant.skip_reason or "" for point in planned]
+    assert [reason[:12] for reason in reasons] == ["", "The hip back", "", "OpenMP runs "]
+
+
+def test_full_effort_gives_every_case_a_power():
+    quick, full = (
+        points("binning", effort=effort)[0].point.settings["cases"] for effort in ("quick", "full")
+    )
+    assert [sum("burst" not in case for case in cases) for cases in (quick, full)] == [3, 27]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("roofline", {"gpus": [1, 2]}, "workloads.roofline.gpus: roofline runs on one device"),
+        ("roofline", {"multiply_adds": 5000}, "multiply_adds"),
+        ("roofline", {"duration_s": 60, "variant": "curve"}, "multiply_adds: missing"),
+        ("kde", {"duration_s": 60, "window_s": 5}, "window_s: `duration_s` is set too"),
+        ("kde", {"size": list(range(1, 1000)), "points": list(range(1, 1000))}, "more than 500 cases"),
+        ("kde", {"backend": "metal"}, "backend"),
+        ("binning", {"size": 100}, r"width: 100 particles in cells of 3.8 give 1 cell"),
+        ("binning", {"block": 100}, "block"),
+    ],
+)
+def test_bad_options_are_refused_by_name(name, options, message):
+    with pytest.raises(UserError, match=message):
+        points(name, options)
+
+
+def test_cases_that_cannot_run_leave_the_others_their_numbers():
+    options = {"backend": "openmp", "size": [1000, 1 << 43], "bins": 16, "window_s": 0.05}
+    (record,) = sweep(options, name="histogram")
+    assert [case.status for case in record.absent] == ["skipped", "out_of_memory", "skipped"]
+    make_tables(workloads={"histogram": options})
+    rows = {(row["variant"], json.loads(row["case"])["size"]): row for row in StudyFolder.table("summary")}
+    assert float(rows["global", 1000]["median"]) > 0
+    assert (rows["global", 1 << 43]["median"], rows["global", 1 << 43]["flags"]) == ("", "out_of_memory")
+    assert "work groups" in rows["shared", 1000]["notes"]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("roofline", {"size": 1 << 43}),
+        ("kde", {"size": 1 << 40}),
+        ("binning", {"size": 2 * 10**9, "width": 3.8}),
+    ],
+)
+def test_a_size_forced_past_memory_is_a_finding(name, options):
+    (record,) = sweep(options, name=name)
+    assert (record.status, record.windows) == ("out_of_memory", [])
+
+
+def test_a_failed_check_gives_no_number():
+    (record,) = sweep({"capacity": 8, "variant": "simple", "window_s": 0.05}, name="binning")
+    assert (record.status, record.windows) == ("check_failed", [])
+
+
+def test_the_compilers_words_reach_the_record():
+    (record,) = sweep({}, {"env": {"CC": "cc -Ddistance=no_such_name+"}}, name="kde")
+    assert record.status == "crashed"
+    assert "pair_sums.c" in record.reason
+
+
+@pytest.mark.parametrize(("nominal_gb_s", "flags"), [(1e-6, ["above_nominal"]), (1e6, []), (None, [])])
+def test_a_bandwidth_above_nominal_is_flagged(capfd, nominal_gb_s, flags):
+    case = {"variant": "global", "size": 1000, "bins": 4}
+    driver.run_cases(
+        cpu_settings("openmp", cases=[case], window_s=0.01, nominal_gb_s=nominal_gb_s), histogram.prepare
+    )
+    assert json.loads(capfd.readouterr().out.rpartition("WATTMARK event ")[2])["flags"] == flags
+
+
+def test_a_study_of_kernels_beside_a_program_that_has_a_built_in_name(folder):
+    brief = {"window_s": 0.05}
+    folder.configure(
+        repeats=1,
+        workloads={
+            "roofline": {"precision": "fp32", "size": 1, "multiply_adds": [0, 8], **brief},
+            "binning": {"size": [5000, 2 * 10**9], "width": 3.8, "variant": ["host", "simple"], **brief},
+            "kde": {"duration_s": 3},
+            "histogram": command("echo rate: 7"),
+        },
+    )
+    assert "do not fit in memory" in folder.run(succeeds=False)
+    metrics = {row["metric"] for row in folder.table("summary", workload="roofline")}
+    assert metrics == {
+        "peak_compute",
+        "peak_bandwidth",
+        "ridge",
+        "rate",
+        "bandwidth",
+        "intensity",
+        "working_set",
+    }
+    assert folder.table("summary", workload="histogram")[0]["median"] == "7"
+    drawn = {path.stem for path in folder.path.glob("results/figures/*.png")}
+    assert {"roofline-roofline", "binning-rates", "kde-endurance", "histogram-scaling"} <= drawn
+    assert not {"roofline-endurance", "histogram-rates"} & drawn
+    assert "nothing to measure" in folder.run()
