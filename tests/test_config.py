@@ -112,19 +112,29 @@ def test_the_command_line_goes_on_top():
     assert points({"workloads": study.workloads}, gpu_node(0), "steps", "batch_size") == [(7, 8)]
 
 
-def test_the_default_study():
+ONLY_RESNET = {"workloads": {"resnet50": None}}
+
+
+def test_the_default_resnet50():
     keys = ("precision", "batch_size", "devices")
-    assert points({}, gpu_node(0), *keys) == [("fp32", 2, 1), ("fp32", 4, 1)]
+    assert points(ONLY_RESNET, gpu_node(0), *keys) == [("fp32", 2, 1), ("fp32", 4, 1)]
     for architecture, half in (("sm_90", "bf16"), ("sm_70", "fp16")):
         expected = [
             (*variant, n) for variant in (("fp32", 64), (half, 64), (half, 256)) for n in (1, 2, 4, 6)
         ]
-        assert points({}, gpu_node(6, architecture=architecture), *keys) == expected
+        assert points(ONLY_RESNET, gpu_node(6, architecture=architecture), *keys) == expected
 
 
 def test_full_effort():
     planned = points(
-        {"effort": "full"}, gpu_node(3), "mode", "precision", "xla", "batch_size", "devices", "steps"
+        {"effort": "full", **ONLY_RESNET},
+        gpu_node(3),
+        "mode",
+        "precision",
+        "xla",
+        "batch_size",
+        "devices",
+        "steps",
     )
     assert [len(set(axis)) for axis in zip(*planned, strict=True)] == [2, 4, 2, 2, 3, 1]
     assert ("inference", "tf32", False, "auto", 3, 500) in planned

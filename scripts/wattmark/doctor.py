@@ -22,6 +22,10 @@ _ASK_FRAMEWORK = {
     "jax": "import jax as f; gpus = sum(device.platform != 'cpu' for device in f.devices())",
 }
 _ANSWER = "import json, keras; print(json.dumps([f.__version__, keras.__version__, gpus]))"
+_ASK_BACKEND = (
+    "import json, sys; from wattmark.backends.devices import open_devices; "
+    "print(', '.join(map(' '.join, open_devices(json.loads(sys.argv[1]))[0].info.versions.items())))"
+)
 
 
 class Finding(NamedTuple):
@@ -90,6 +94,34 @@ def _framework(engine: str, gpu_count: int) -> Finding:
     return Finding(True, text)
 
 
+def _backend(name: str, machine: Machine) -> Finding:
+    node = machine.node
+    vendor = node.gpus[0].vendor if node.devices and name != "openmp" else None
+    settings = {"backend": name, "vendor": vendor, "device_kind": "gpu" if vendor else "cpu", "cache": "."}
+    program = [
+        sys.executable,
+        "-c",
+        _ASK_BACKEND,
+        json.dumps(settings | {"devices": len(node.devices) if vendor else 1}),
+    ]
+    try:
+        asked = subprocess.run(program, capture_output=True, text=True, timeout=120)
+    except subprocess.TimeoutExpired:
+        return Finding(False, f"{name} hangs as it starts. Check the GPU's driver.")
+    if asked.returncode:
+        cause = asked.stderr.strip().rpartition("\n")[2].removeprefix("wattmark.backends.errors.")
+        return Finding(
+            False, f"{name} does not start ({cause}). Run `make setup`, or choose another `backend`."
+        )
+    return Finding(True, f"{name}: {asked.stdout.splitlines()[-1]}")
+
+
+def _backends(machine: Machine) -> dict[str, Finding]:
+    node = machine.node
+    best = "openmp" if not node.devices else "hip" if node.gpus[0].vendor == "amd" else "cuda"
+    return {name: _backend(name, machine) for name in (best, "opencl")}
+
+
 def _runtime(system: System) -> Finding:
     script = after_setup(system, [FIND_RUNTIME, 'exec "$runtime" --version'])
     asked = subprocess.run(script, stdin=subprocess.DEVNULL, capture_output=True, text=True)
@@ -118,8 +150,15 @@ def _study(study: Study, frameworks: dict[str, Finding]) -> Iterator[Finding]:
                 problems.append(runtime.text)
             # With a `setup` or `python` of its own, the system has frameworks that were not tried above.
             is_as_tried = not (entry.container or system.setup or system.python or system.cpu_devices)
-            if is_as_tried and tool.name in frameworks and not frameworks[tool.name].is_well:
-                problems.append(f"it needs {tool.name}; see above.")
+            ours = [run.planned for run in survey.due if run.planned.entry == entry]
+            needed = {
+                tool.name,
+                *(str(p.point.settings.get("backend")) for p in ours if not p.variant.skip_reason),
+            }
+            # Under Slurm this host is no compute node, so what it lacks for kernels says nothing.
+            needed &= {tool.name} if survey.where == "slurm" else needed
+            lacking = [name for name in frameworks if name in needed and not frameworks[name].is_well]
+            problems += [f"it needs {name}; see above." for name in lacking if is_as_tried]
         found = [
             Finding(False, f"{survey.name}: {problem}", True)
             for problem in dict.fromkeys(problems)
@@ -146,9 +185,11 @@ def examine() -> int:
     section("Power sensors", list(_sensors(machine)))
     frameworks = {engine: _framework(engine, len(machine.node.devices)) for engine in DISTRIBUTIONS}
     section("Frameworks", list(frameworks.values()))
+    backends = _backends(machine)
+    section("Kernel back ends", list(backends.values()))
     section("Container runtime and scheduler", [_runtime(System()), _scheduler()])
     try:
-        section("This folder's study", list(_study(load_study(), frameworks)))
+        section("This folder's study", list(_study(load_study(), frameworks | backends)))
     except UserError as error:
         section("This folder's study", [Finding(False, str(error), True)])
     return int(any(finding.stops_the_study for finding in findings))

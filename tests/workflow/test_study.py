@@ -190,6 +190,8 @@ def test_doctor_gives_a_remedy_for_each_thing_missing(folder):
         "modprobe",
         "sees 0 of 1 GPU(s). Run `make setup GPU",
         "it needs tensorflow",
+        "hip does not start (ModuleNotFoundError: No module named 'cupy')",
+        "it needs hip",
     ):
         assert finding in output
 
