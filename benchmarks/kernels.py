@@ -10,11 +10,11 @@ import csv
 import functools
 import math
 import multiprocessing
+import os
 import re
 import statistics
 import subprocess
 import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from harness import describe_machine, measure, print_ratio
@@ -22,6 +22,7 @@ from wattmark.backends import host
 from wattmark.workloads.cases import WINDOW_S
 from wattmark.workloads.kernels import kde, rayleigh
 
+PAIRS_A_BLOCK = 1 << 30
 ROOFS = {"variant": ["bandwidth", "compute"], "precision": ["fp32", "fp64"]}
 
 
@@ -77,10 +78,10 @@ def calls_per_s(call, wait):
     return count / seconds(count)
 
 
-def apart(function, *arguments):
+def apart(function, *arguments, limit_s=None):
     """In a process that ends, so that a peer holds no memory of the GPU while Wattmark runs."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(function, *arguments).result()
+    with multiprocessing.get_context("spawn").Pool(1) as process:
+        return process.apply_async(function, arguments).get(limit_s)
 
 
 def torch_histogram(size, bins):
@@ -98,8 +99,9 @@ def compare_histogram():
     print_ratio("histogram", window.metrics[0].value, "torch.histc", peer, "G events/s")
 
 
-def jax_sums(cases):
-    """The same sums on the same inputs, held to the same checks. Each takes its faster layout."""
+def jax_sum(case, xla_flags):
+    """The same sum on the same inputs, held to the same check, in the faster of two layouts."""
+    os.environ["XLA_FLAGS"] = xla_flags
     import jax
     import jax.numpy as jnp
     import numpy as np
@@ -115,29 +117,37 @@ def jax_sums(cases):
         angles = (turns - jnp.rint(turns)).astype(jnp.float32) * (2 * math.pi)
         return (jnp.cos(angles).sum(axis) ** 2 + jnp.sin(angles).sum(axis) ** 2) / times.size
 
-    rates = []
-    for case in cases:
-        if "points" in case:
-            module, function, more = kde, density, [case["precision"]]
-        else:
-            module, function, more = rayleigh, power, []
-        inputs = module.inputs(case["size"], case.get("points") or case["frequencies"], *more)
-        resident, compiled = jax.device_put(inputs), jax.jit(function, static_argnums=2)
-        module.check(*inputs, *more, np.asarray(compiled(*resident, 1)))
-        best = max(
-            calls_per_s(functools.partial(compiled, *resident, axis), jax.block_until_ready)
-            for axis in (0, 1)
-        )
-        rates.append(best * inputs[0].size * inputs[1].size / 1e9)
-    return rates
+    if "points" in case:
+        module, function, more = kde, density, [case["precision"]]
+    else:
+        module, function, more = rayleigh, power, []
+    inputs = module.inputs(case["size"], case.get("points") or case["frequencies"], *more)
+    resident, rates = jax.device_put(inputs), []
+
+    @functools.partial(jax.jit, static_argnums=2)
+    def in_blocks(events, points, axis):
+        """XLA may store every pair of a block, so they must fit in memory."""
+        blocks = points.reshape(-1, min(points.size, PAIRS_A_BLOCK // events.size))
+        return jax.lax.map(lambda block: function(events, block, axis), blocks).ravel()
+
+    for axis in (1, 0):
+        call = functools.partial(in_blocks, *resident, axis)
+        module.check(*inputs, *more, np.asarray(call()))
+        rates.append(calls_per_s(call, jax.block_until_ready) * inputs[0].size * inputs[1].size / 1e9)
+        print(f"    jax.jit{xla_flags}, along axis {axis}: {rates[-1]:,.1f} G pairs/s", flush=True)
+    return max(rates)
 
 
-def compare_sums():
-    windows = [(name, window) for name in ("kde", "rayleigh") for window in measure(name, {})]
-    peers = apart(jax_sums, [window.params for _, window in windows])
-    for (name, window), peer in zip(windows, peers, strict=True):
-        what = f"{name} {window.params.get('precision', '')}".strip()
-        print_ratio(what, window.metrics[0].value, "jax.jit", peer, "G pairs/s")
+def compare_sums(limit_s):
+    for name in ("kde", "rayleigh"):
+        for window in measure(name, {}):
+            what, rates = f"{name} {window.params.get('precision', '')}".strip(), []
+            for xla_flags in (" --xla_gpu_autotune_level=0", ""):
+                try:
+                    rates.append(apart(jax_sum, window.params, xla_flags, limit_s=limit_s))
+                except multiprocessing.TimeoutError:
+                    print(f"    jax.jit{xla_flags} did not finish in {limit_s:g} s", flush=True)
+            print_ratio(what, window.metrics[0].value, "jax.jit", max(rates, default=math.nan), "G pairs/s")
 
 
 def likwid(test, working_set, column):
@@ -169,6 +179,7 @@ if __name__ == "__main__":
     )
     parser.add_argument("parts", nargs="+", choices=["roofline", "histogram", "sums", "cpu"])
     parser.add_argument("--mixbench")
+    parser.add_argument("--limit-s", type=float, default=120, help="for each JAX process")
     parser.add_argument("--rounds", type=int, default=3, help="on the CPU; the median counts")
     arguments = parser.parse_args()
     describe_machine()
@@ -176,6 +187,6 @@ if __name__ == "__main__":
         {
             "roofline": lambda: compare_roofline(arguments.mixbench),
             "histogram": compare_histogram,
-            "sums": compare_sums,
+            "sums": lambda: compare_sums(arguments.limit_s),
             "cpu": lambda: compare_cpu(arguments.rounds),
         }[part]()
