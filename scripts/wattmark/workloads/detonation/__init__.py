@@ -1,0 +1,1 @@
+"""A rotating detonation engine: the reactive Euler equations on its unrolled annulus."""
