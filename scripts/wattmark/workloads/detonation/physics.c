@@ -49,9 +49,10 @@ FUNCTION State flux(State left, State right, int normal) {
     EACH_FIELD(f) w.of[f] = contact >= 0 ? left.of[f] : right.of[f];
     const real s = contact >= 0 ? s_left : s_right, u = w.of[normal], p = w.of[PRESSURE];
     const real u_face = s * contact > 0 ? u : contact;  // supersonic: the face sees the upwind state itself
-    const real m = w.of[DENSITY] * (s - u), p_face = p + m * (u_face - u), share = ratio(u_face, s - u_face);
+    const real sweep = s - u, m = w.of[DENSITY] * sweep;
+    const real p_face = p + m * (u_face - u), share = ratio(u_face, s - u_face);
     const real squares = w.of[AROUND] * w.of[AROUND] + w.of[ALONG] * w.of[ALONG];
-    const real swept_energy = (s - u) * R(1 / (GAMMA - 1)) * p + R(0.5) * m * squares;
+    const real swept_energy = sweep * R(1 / (GAMMA - 1)) * p + R(0.5) * m * squares;
     through.of[DENSITY] = m * share;
     through.of[normal] = through.of[DENSITY] * u_face + p_face;
     through.of[AROUND + ALONG - normal] = through.of[DENSITY] * w.of[AROUND + ALONG - normal];

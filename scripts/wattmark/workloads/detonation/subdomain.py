@@ -34,7 +34,7 @@ def memory_bytes(problem: Problem, subdomains: int) -> int:
 
 
 class Subdomain:
-    """With neighbours, it steps its halos too, two rows fewer at each stage, and so needs none for a cycle."""
+    """It steps its halos too, two rows fewer at each stage, and so needs no new ones for a cycle."""
 
     def __init__(
         self, problem: Problem, device: Device, index: int, count: int, walled: bool, tiling: Tiling | None

@@ -1,0 +1,134 @@
+"""The detonation workload's options, and their expansion into points."""
+
+import re
+from collections.abc import Iterator
+from itertools import product
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from wattmark.errors import UserError
+from wattmark.options import Axis, Count
+from wattmark.records.model import Metric
+from wattmark.workloads.base import Defaults, Settings, Target, Variant
+from wattmark.workloads.cases import as_variants
+from wattmark.workloads.detonation import problem
+from wattmark.workloads.detonation.problem import COARSE_GRID, CYCLE_STEPS, Conditions, grid_of
+from wattmark.workloads.kernels.spec import KernelOptions, KernelWorkload, lacks_backend
+
+MOST_CELLS_A_SIDE = 65_536
+MOST_PHYSICS_ROWS = 4096  # its cost grows with the cube
+MOST_STRETCH = 2
+# By whether the device is a GPU. The first outgrows any GPU's cache; the second suits two CPU cores.
+TIMED_GRID = {True: "4096x1448", False: "1024x362"}
+PHYSICS_GRID = {"quick": {True: "384x136", False: COARSE_GRID}, "full": {True: "768x272", False: "192x68"}}
+QUICK_WINDOW_S = 2.5  # the steps are counted out beforehand, so leave a margin over what power needs
+
+
+def _is_a_grid(text: str) -> str:
+    if not re.fullmatch(r"[1-9][0-9]{0,8}x[1-9][0-9]{0,8}", text):
+        raise ValueError(f"{text!r} is not a grid. Give the cells around and along, such as 4096x1448")
+    (rows, cells), least = grid_of(text), grid_of(COARSE_GRID)
+    if rows < least[0] or cells < least[1]:
+        raise ValueError(f"{text} is too coarse to hold a wave. Give {COARSE_GRID} or more")
+    if max(rows, cells) > MOST_CELLS_A_SIDE:
+        raise ValueError(f"{text} is past the limit of {MOST_CELLS_A_SIDE:,} cells a side. Give fewer")
+    square = rows * problem.ALONG_M / problem.AROUND_M
+    if not 1 / MOST_STRETCH <= cells / square <= MOST_STRETCH:
+        raise ValueError(
+            f"the cells of {text} are over {MOST_STRETCH} times as long as wide. "
+            f"Those of {rows}x{round(square)} are square"
+        )
+    return text
+
+
+Grid = Annotated[str, AfterValidator(_is_a_grid)]
+Number = Annotated[float, Field(strict=True)]
+
+
+class DetonationOptions(KernelOptions):
+    precision: Axis[Literal["fp64", "fp32"]] | None = None
+    """When absent: fp64, and with full effort fp32 too."""
+    cells: Axis[Grid] | None = None
+    """The timed grid, around x along. When absent: 4096x1448 on GPUs, and 1024x362 on a CPU."""
+    scaling: Axis[Literal["strong", "weak"]] | None = None
+    """Strong splits the grid; weak gives each device one. When absent: strong, and with full effort both."""
+    physics_cells: Axis[Grid] | None = None
+    """Grids to run to a steady wave, besides 96x34."""
+    subdomains_per_device: Axis[Annotated[Count, Field(le=8)]] = [1]
+    """More than 1 shows the cost of the split on a single GPU."""
+    steps_per_exchange: Axis[Annotated[Count, Field(ge=2, le=16)]] = [CYCLE_STEPS]
+    """Steps between exchanges of halos, which are four cells deep for each."""
+    plenum_atm: Annotated[Number, Field(gt=0, le=100)] = Conditions.plenum_atm
+    """The pressure that feeds the injectors."""
+    plenum_k: Annotated[Number, Field(ge=100, le=1000)] = Conditions.plenum_k
+    """The temperature of the fresh mixture in the plenum."""
+    throat_share: Annotated[Number, Field(gt=0, le=1)] = Conditions.throat_share
+    """The injectors' throat area, as a share of the face."""
+    exhaust_bar: Annotated[Number, Field(gt=0)] = Conditions.exhaust_bar
+    """The pressure outside."""
+    courant: Annotated[Number, Field(ge=0.1, le=0.9)] = Conditions.courant
+    """The time step, as a share of the longest stable one."""
+
+
+class Detonation(KernelWorkload[DetonationOptions]):
+    kind = "detonation"
+    revision = 1
+    module = "wattmark.workloads.detonation.benchmark"
+    options_model = DetonationOptions
+    figures = (*KernelWorkload.figures, "temperature", "kernel_times", "time_to_solution", "on_roofline")
+    artefacts = {"temperature": problem.FIELD_FILE}
+
+    def headline(self, options: DetonationOptions) -> Metric:
+        return Metric(name="cell_updates", unit="cells/s")
+
+    def check_options(self, options: DetonationOptions, defaults: Defaults) -> None:
+        super().check_options(options, defaults)
+        if options.exhaust_bar * problem.BAR_PA >= options.plenum_atm * problem.ATMOSPHERE_PA:
+            raise ValueError("exhaust_bar: it reaches `plenum_atm`, so nothing would flow. Lower it")
+        for grid in options.physics_cells or []:
+            if grid_of(grid)[0] > MOST_PHYSICS_ROWS:
+                raise ValueError(
+                    f"physics_cells: {grid} is past the limit of {MOST_PHYSICS_ROWS} cells around. Give fewer"
+                )
+
+    def device_counts(self, options: DetonationOptions, defaults: Defaults, offered: list[int]) -> list[int]:
+        """A grid of the user's that no count can split is a mistake. Otherwise those cases are skipped."""
+        splits = 1 if "weak" in (options.scaling or []) else min(offered)
+        for grid in options.cells or []:
+            subdomains = splits * min(options.subdomains_per_device)
+            if reason := problem.too_few_rows(grid_of(grid)[0], subdomains, min(options.steps_per_exchange)):
+                raise UserError(f"workloads.detonation.{reason}.")
+        return offered
+
+    @staticmethod
+    def _cases(options: DetonationOptions, defaults: Defaults, target: Target) -> Iterator[Settings]:
+        for scaling, cells, subdomains, steps in product(
+            options.scaling or (["strong", "weak"] if defaults.effort == "full" else ["strong"]),
+            options.cells or [TIMED_GRID[target.is_gpu]],
+            options.subdomains_per_device,
+            options.steps_per_exchange,
+        ):
+            yield {
+                "variant": scaling,
+                "cells": cells,
+                "subdomains_per_device": subdomains if subdomains > 1 else None,
+                "steps_per_exchange": steps if steps != CYCLE_STEPS else None,
+            }
+
+    def variants(self, options: DetonationOptions, defaults: Defaults, target: Target) -> Iterator[Variant]:
+        is_full = defaults.effort == "full"
+        grids = set(options.physics_cells or [PHYSICS_GRID[defaults.effort][target.is_gpu]]) - {COARSE_GRID}
+        shared: Settings = {"physics_cells": sorted(grids, key=grid_of)}
+        given = {key: getattr(options, key) for key in vars(Conditions())}
+        if changed := {key: value for key, value in given.items() if value != getattr(Conditions, key)}:
+            shared["conditions"] = changed
+        window_s = options.window_s or (None if is_full else QUICK_WINDOW_S)
+        precisions = options.precision or (["fp64", "fp32"] if is_full else ["fp64"])
+        for backend, precision in product(self.backends(options, target), precisions):
+            chosen = {"backend": backend, "precision": precision}
+            if reason := lacks_backend(backend, target):
+                yield Variant(chosen, skip_reason=reason)
+            else:
+                cases = self._cases(options, defaults, target)
+                yield from as_variants(shared | chosen, cases, window_s, options, defaults)
