@@ -47,6 +47,6 @@ def draw(data: Data) -> style.Drawn:
     )
     notes = [
         f"{row['cells']} cells in {row['precision']}, on {row['label']}.",
-        "The wave runs to the right, into the dark wedge of fresh mixture. The exhaust is at the top.",
+        "The wave runs into the dark wedge of fresh mixture. The exhaust is at the top.",
     ]
     return style.finish(figure, data, TITLE, shown, notes)
