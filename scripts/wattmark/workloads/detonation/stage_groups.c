@@ -30,7 +30,10 @@ FUNCTION State primitive_at(State q, int row, int rows, int walled) {
     return primitive(walled && is_outside(row, rows) ? mirrored(q, AROUND) : q);
 }
 
-FUNCTION void stage(STAGE_PARAMETERS, int is_second, IN_LOCAL real *lines, IN_LOCAL u32 *tile_speed) {
+// Its pointers are not `restrict`, as the kernels' are: Oclgrind cannot run such a function once it is inlined.
+FUNCTION void stage(GLOBAL const real *source, GLOBAL real *target, GLOBAL const i64 *clock, GLOBAL u32 *fastest,
+                    int rows, int walled, int first, int count, int jump, int tile_rows, int is_second,
+                    IN_LOCAL real *lines, IN_LOCAL u32 *tile_speed) {
     IN_LOCAL real *centres = lines, *highs = lines + FIELDS * TILE_CELLS, *fluxes = highs + FIELDS * TILE_CELLS;
     const Tile tile = tile_at(GROUP_ID, first, count, jump, tile_rows);
     const int lane = LOCAL_ID, cell = tile.first_cell + lane;
