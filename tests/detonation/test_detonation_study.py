@@ -75,10 +75,11 @@ def test_a_run_on_two_devices_with_cases_that_cannot_run():
 
 
 def test_an_endurance_run_checks_its_wave_and_leaves_its_field(folder):
-    (record,) = sweep({"cells": "96x34", "duration_s": 3}, ONE_THREAD, "detonation")
+    (record,) = sweep({"cells": "96x34", "duration_s": 3, "courant": 0.8}, ONE_THREAD, "detonation")
     held = record.windows[-1]
     assert "1 wave(s), running" in held.check.detail
     assert len(held.progress) > 1
+    assert held.params["courant"] == 0.8
     kelvin = np.load(folder.runs()[0].folder / record.artefacts["temperature"])["kelvin"]
     assert kelvin.shape == (96, 34)
     assert 200 < kelvin.min() < 300 < 2500 < kelvin.max() < 3500

@@ -59,7 +59,7 @@ def _panel(axis: Axes, rows: Frame) -> None:
     axis.set_title(style.short(rows["label"].iloc[0], 40))
     for side in (axis.xaxis, axis.yaxis):
         side.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
-    axis.legend(loc="lower right", fontsize=8)
+    axis.legend(loc="lower right", fontsize=8, frameon=True)  # or its markers would pass for results
     axis.grid(True)
 
 

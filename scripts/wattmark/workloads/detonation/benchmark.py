@@ -31,6 +31,11 @@ from wattmark.workloads.worker import metric, report, report_absent
 MOST_SAVED_ROWS = 1024
 
 
+def _changed(settings: dict[str, Any]) -> dict[str, float]:
+    """The conditions that the user set. They join each case, so that no figure compares unlike engines."""
+    return {key: settings[key] for key in vars(Conditions()) if key in settings}
+
+
 def _save_temperature(field: Array, grid: str, folder: Path) -> None:
     stride = -(-len(field) // MOST_SAVED_ROWS)
     kelvin = temperature_k(field[::stride, :, ::stride]).round().astype(np.uint16)
@@ -38,7 +43,7 @@ def _save_temperature(field: Array, grid: str, folder: Path) -> None:
 
 
 def _physics(grid: str, device: Device, coarse: Array | None, settings: dict[str, Any]) -> Array:
-    problem = Problem(*grid_of(grid), Conditions(**settings.get("conditions", {})), settings["precision"])
+    problem = Problem(*grid_of(grid), Conditions(**_changed(settings)), settings["precision"])
     wave = steady_wave(problem, device, coarse)
     metrics = [
         metric("wave_speed", "m/s", wave.performance.wave_speed_m_s),
@@ -46,13 +51,13 @@ def _physics(grid: str, device: Device, coarse: Array | None, settings: dict[str
         metric("specific_impulse", "s", wave.performance.specific_impulse_s),
         metric("unburnt", "%", 100 * wave.performance.unburnt_share, "lower"),
     ]
-    wave.timed.report(metrics, wave.check, {"variant": "physics", "cells": grid})
+    wave.timed.report(metrics, wave.check, {"variant": "physics", "cells": grid} | _changed(settings))
     _save_temperature(wave.field, grid, Path(settings["folder"]))
     return wave.field
 
 
 def _problem(case: dict[str, Any], settings: dict[str, Any]) -> Problem:
-    problem = Problem(*grid_of(case["cells"]), Conditions(**settings.get("conditions", {})))
+    problem = Problem(*grid_of(case["cells"]), Conditions(**_changed(settings)))
     waves = settings["devices"] if case["variant"] == "weak" else 1
     cycle_steps = case.get("steps_per_exchange", CYCLE_STEPS)
     return replace(
@@ -103,7 +108,7 @@ def run(settings: dict[str, Any]) -> None:
     coarse = _physics(COARSE_GRID, devices[0], None, settings)
     for grid in settings["physics_cells"]:  # the finest last, so that its field is the one kept
         _physics(grid, devices[0], coarse, settings)
-    for case in settings["cases"]:
+    for case in (case | _changed(settings) for case in settings["cases"]):
         try:
             _time_case(case, devices, coarse, settings)
         except OutOfMemoryError as error:

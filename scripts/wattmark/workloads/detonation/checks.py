@@ -51,8 +51,8 @@ def check_running(before: Survey, after: Survey, problem: Problem) -> str:
     moved_rows = (int(np.fft.irfft(spectrum, problem.rows).argmax()) + period // 2) % period - period // 2
     ideal_m_s = chapman_jouguet_m_s(problem.conditions.plenum_k)
     ideal_rows = ideal_m_s * (after.time_s - before.time_s) / problem.row_m
-    # Wider than for a steady wave: a front that is still sharpening overshoots.
-    if not 0.6 * ideal_rows - 1 <= abs(moved_rows) <= 1.4 * ideal_rows + 1 or not moved_rows:
+    # Wide: a front from a grid 40 times coarser surges and lags by a third while it sharpens.
+    if not 0.3 * ideal_rows - 1 <= abs(moved_rows) <= 1.7 * ideal_rows + 1 or not moved_rows:
         raise WrongAnswerError(
             f"The wave moved {moved_rows} cells in the time that a detonation takes for {ideal_rows:.1f}."
         )

@@ -121,8 +121,7 @@ class Detonation(KernelWorkload[DetonationOptions]):
         grids = set(options.physics_cells or [PHYSICS_GRID[defaults.effort][target.is_gpu]]) - {COARSE_GRID}
         shared: Settings = {"physics_cells": sorted(grids, key=grid_of)}
         given = {key: getattr(options, key) for key in vars(Conditions())}
-        if changed := {key: value for key, value in given.items() if value != getattr(Conditions, key)}:
-            shared["conditions"] = changed
+        shared |= {key: value for key, value in given.items() if value != getattr(Conditions, key)}
         window_s = options.window_s or (None if is_full else QUICK_WINDOW_S)
         precisions = options.precision or (["fp64", "fp32"] if is_full else ["fp64"])
         for backend, precision in product(self.backends(options, target), precisions):
