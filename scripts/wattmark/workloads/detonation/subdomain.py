@@ -91,7 +91,7 @@ class Subdomain:
             count, self.problem.cells, 2 if jump else 1, self.device.info.multiprocessors
         )
         numbers = (self.rows + 2 * self.halo, self._walled, self.halo + first, count, jump, tile_rows)
-        arguments = (*buffers, self.clock, self._fastest, *(np.int32(number) for number in numbers))
+        arguments: tuple[Argument, ...] = (*buffers, self.clock, self._fastest, *np.array(numbers, np.int32))
         return [Call(name, self._program(name), tiles * self._tiling.cells, arguments, self._tiling.cells)]
 
     def _small(self, part: str, name: str, items: int, *arguments: Argument) -> Call:
