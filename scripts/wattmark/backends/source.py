@@ -1,5 +1,6 @@
 """A kernel file in a back end's dialect. docs/extending.md lists the words that the preludes define."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -17,5 +18,15 @@ def assemble(dialect: str, path: Path, defines: Defines, precision: str, vector_
     general = {"REAL": _C_TYPES[precision], precision.upper(): 1, "VECTOR_BYTES": vector_bytes}
     lines = [f"#define {name} {value}" for name, value in {**general, **defines}.items()]
     prelude = (PRELUDES / f"{dialect}.h").read_text(encoding="utf-8")
-    # So that a compiler's complaint names the file and the line that were written.
-    return "\n".join([*lines, prelude, f'#line 1 "{path.name}"', path.read_text(encoding="utf-8")])
+    return "\n".join([*lines, prelude, *_with_includes(path)])
+
+
+def _with_includes(path: Path) -> list[str]:
+    """A run-time compiler is given one text, so `#include "name"` of a file beside it is done here."""
+    lines = [f'#line 1 "{path.name}"']  # so that a complaint names the file and the line that were written
+    for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), start=1):
+        if included := re.fullmatch(r'#include "(.+)"', line):
+            lines += [*_with_includes(path.with_name(included[1])), f'#line {number + 1} "{path.name}"']
+        else:
+            lines.append(line)
+    return lines

@@ -20,6 +20,7 @@ from wattmark.figures import (
     trace,
 )
 from wattmark.figures.data import Data, read_data
+from wattmark.figures.detonation import kernel_times, on_roofline, temperature, time_to_solution
 from wattmark.files import write_by_rename
 from wattmark.workloads.registry import workload_named
 
@@ -34,6 +35,10 @@ FIGURES: dict[str, Callable[[Data], style.Drawn]] = {
     "roofline": roofline.draw,
     "rates": rates.draw,
     "per_nominal": rates.draw_per_nominal,
+    "temperature": temperature.draw,
+    "kernel_times": kernel_times.draw,
+    "time_to_solution": time_to_solution.draw,
+    "on_roofline": on_roofline.draw,
 }
 
 

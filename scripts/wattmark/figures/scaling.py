@@ -26,6 +26,9 @@ def gpu_axis(axis: Axes, rows: Frame) -> None:
         counts if len(counts) <= 10 else [count for count in counts if count % 2 == 0 or count == 1]
     )
     axis.set_xlabel("GPUs")
+    if (rows["device_kind"] == "cpu").all():
+        axis.set_xticks([1], ["CPU"])
+        axis.set_xlabel("")
 
 
 def note_batches(axis: Axes, rows: Frame, corner: Literal["upper left", "lower left"]) -> None:

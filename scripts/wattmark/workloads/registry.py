@@ -4,6 +4,7 @@ from typing import Any
 
 from wattmark.workloads.base import Workload
 from wattmark.workloads.command import Command
+from wattmark.workloads.detonation.spec import Detonation
 from wattmark.workloads.kernels.physics_specs import Binning, Histogram, Kde, Rayleigh
 from wattmark.workloads.kernels.roofline_spec import Roofline
 from wattmark.workloads.resnet50.spec import ResNet50
@@ -15,6 +16,7 @@ BUILT_IN: dict[str, Workload[Any]] = {
     "histogram": Histogram(),
     "rayleigh": Rayleigh(),
     "binning": Binning(),
+    "detonation": Detonation(),
 }
 COMMAND = Command()
 

@@ -88,8 +88,9 @@ class Solver:
     def _exchange(self, packed: list[Any]) -> None:
         """Each subdomain fetches its halos, and everyone's signal speed by way of the first device."""
         count = len(self.subdomains)
+        for event in packed:  # all first: only then has every subdomain read the last exchange's speeds
+            self._hub.wait_for(event)
         for index, subdomain in enumerate(self.subdomains):
-            self._hub.wait_for(packed[index])
             self._hub.copy(self._speeds, index, subdomain.posted, 0, 1)
         gathered = self._hub.mark()
         self._arrived = []
