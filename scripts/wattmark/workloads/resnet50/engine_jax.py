@@ -1,79 +1,36 @@
 """The JAX engine: one compiled program, data parallel."""
 
+from functools import partial
 from typing import Any
 
 import jax
 import keras
 import numpy as np
-from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from wattmark.workloads.engines import on_jax
+from wattmark.workloads.engines.on_jax import AXIS, State, Tensor
 from wattmark.workloads.resnet50.checks import ReplicaState
-from wattmark.workloads.resnet50.definition import IMAGE_SHAPE, LEARNING_RATE, MOMENTUM, synthetic_batch
-from wattmark.workloads.resnet50.network import Tensor
+from wattmark.workloads.resnet50.definition import LEARNING_RATE, MOMENTUM, synthetic_batch
 from wattmark.workloads.resnet50.step import Arithmetic
-from wattmark.workloads.worker import CannotRunError, wrong_device_count
-
-AXIS = "replica"
-State = dict[str, Any]
-
-
-def _devices(settings: dict[str, Any]) -> list[Any]:
-    if settings["device_kind"] == "cpu":
-        jax.config.update("jax_num_cpu_devices", settings["devices"])
-    try:
-        devices = list(jax.devices(settings["device_kind"]))
-    except (RuntimeError, AssertionError) as error:
-        raise CannotRunError(wrong_device_count("JAX", 0, settings)) from error
-    if len(devices) != settings["devices"]:
-        raise CannotRunError(wrong_device_count("JAX", len(devices), settings))
-    return devices
 
 
 class JaxEngine:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.versions = {"jax": jax.__version__, "keras": keras.__version__}
-        self._devices = _devices(settings)
-        tf32 = settings["precision"] == "tf32"
-        if tf32 or settings["precision"] == "fp32":
-            jax.config.update("jax_default_matmul_precision", "tensorfloat32" if tf32 else "highest")
+        self._devices = on_jax.open_devices(settings)
+        on_jax.use_precision(settings["precision"])
         self.arithmetic = Arithmetic(settings["precision"], use_fused_op=False)
-        training = settings["mode"] == "training"
 
-        mesh = Mesh(np.array(self._devices), (AXIS,))
-        # Each device keeps its own copy of the state; the check shows that the copies stay equal.
-        copied, split = PartitionSpec(), PartitionSpec(AXIS)
         weights = self.arithmetic.initial_weights
         model = {"weights": weights, "statistics": self.arithmetic.initial_statistics}
+        batch_of = partial(synthetic_batch, settings["batch_size"])
+        batch = on_jax.resident_batch(self._devices, batch_of, self.arithmetic.compute_dtype)
         state: State = {"steps": np.int32(0)}
-        if training:
+        if settings["mode"] == "training":
             state |= model | {"velocities": [np.zeros_like(weight) for weight in weights]}
-        # In inference a step does not return the model: handing on 267 buffers would cost more
-        # host time than a small batch takes on the GPU.
-        self._state, self._fixed = jax.device_put(
-            (state, {} if training else model), NamedSharding(mesh, copied)
-        )
-        self._batch = self._resident_batch(settings["batch_size"], NamedSharding(mesh, split))
-        self._output: Tensor = None
-        # A plain sharded jit would take batch-norm statistics over all replicas.
-        on_each_device = jax.shard_map(
-            self._train if training else self._infer,
-            mesh=mesh,
-            in_specs=(copied, copied, split, split),
-            out_specs=(copied, copied),
-            check_vma=False,
-        )
-        self._step = jax.jit(on_each_device, donate_argnums=0)
-
-    def _resident_batch(self, batch_size: int, sharding: Any) -> tuple[Tensor, Tensor]:
-        images, labels = [], []
-        dtype = jax.numpy.dtype(self.arithmetic.compute_dtype)
-        for replica, device in enumerate(self._devices):
-            host_images, host_labels = synthetic_batch(batch_size, replica)
-            images.append(jax.device_put(host_images.astype(dtype), device))
-            labels.append(jax.device_put(host_labels, device))
-        total = batch_size * len(self._devices)
-        assemble = jax.make_array_from_single_device_arrays
-        return assemble((total, *IMAGE_SHAPE), sharding, images), assemble((total,), sharding, labels)
+            self._program = on_jax.DataParallel(self._devices, self._train, state, {}, batch)
+        else:
+            self._program = on_jax.DataParallel(self._devices, self._infer, state, model, batch)
 
     def _train(self, state: State, fixed: State, images: Tensor, labels: Tensor) -> tuple[State, Tensor]:
         arithmetic, weights = self.arithmetic, state["weights"]
@@ -93,22 +50,10 @@ class JaxEngine:
         return {"steps": state["steps"] + 1}, logits
 
     def step(self) -> None:
-        self._state, self._output = self._step(self._state, self._fixed, *self._batch)
+        self._program.step()
 
     def synchronise(self) -> None:
-        jax.block_until_ready((self._state["steps"], self._output))
+        self._program.synchronise()
 
     def replicas(self) -> list[ReplicaState]:
-        def on(device: Any, array: Tensor) -> Any:
-            return next(np.array(shard.data) for shard in array.addressable_shards if shard.device == device)
-
-        state = self._fixed | self._state
-        return [
-            ReplicaState(
-                steps=int(on(device, state["steps"])),
-                output=on(device, self._output),
-                weights=[on(device, weight) for weight in state["weights"]],
-                statistics=[on(device, statistic) for statistic in state["statistics"]],
-            )
-            for device in self._devices
-        ]
+        return [ReplicaState.of(held) for held in self._program.held("steps", "weights", "statistics")]
