@@ -47,7 +47,7 @@ def tf32_switch(precision: str) -> dict[str, str]:
 def framework_env(settings: Settings, place: Place) -> dict[str, str]:
     engine = settings["engine"]
     env = {"KERAS_BACKEND": engine, "KERAS_HOME": str(place.cache / "keras")}
-    env |= tf32_switch(settings["precision"])
+    env |= tf32_switch(settings.get("precision", ""))  # there is none where each case has its own
     if engine == "tensorflow":
         cache_flag = f'--tf_xla_persistent_cache_directory="{place.cache / "tensorflow"}"'
         return env | with_system_flags(settings, "TF_XLA_FLAGS", cache_flag)
