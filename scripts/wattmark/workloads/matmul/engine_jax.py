@@ -1,0 +1,62 @@
+"""The product on JAX: one compiled program, which writes over its last result."""
+
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from wattmark.workloads.engines import on_jax
+from wattmark.workloads.engines.on_jax import Tensor
+from wattmark.workloads.matmul.definition import DTYPES, Inputs, Matrix
+
+
+@partial(jax.jit, static_argnums=0)
+def _whole(dtype: str, left: Tensor, right: Tensor, bias: Tensor) -> list[Tensor]:
+    """Room for the product, the two matrices and the bias."""
+    size = len(bias)
+    stacking = jnp.arange(size) % len(left)
+    return [
+        jnp.zeros((size, size), dtype),
+        *(block.astype(dtype)[stacking] for block in (left, right)),
+        bias.astype(dtype),
+    ]
+
+
+# The last product is given up for its memory, so however many steps are queued there is one result.
+@partial(jax.jit, static_argnums=(0, 1), donate_argnums=2, keep_unused=True)
+def _multiply(
+    precision: str, variant: str, last: Tensor, left: Tensor, right: Tensor, bias: Tensor
+) -> Tensor:
+    product = jnp.matmul(left, right, precision=on_jax.MATMUL_PRECISIONS.get(precision, "default"))
+    return jnp.maximum(product + bias, 0) if variant == "dense" else product
+
+
+_rows = jax.jit(lambda product, indices: product[indices])
+
+
+class JaxProduct:
+    def __init__(self, device: Any, given: Inputs, precision: str, variant: str) -> None:
+        sent = jax.device_put(given.to_send(precision), device)
+        self._product, *self._inputs = _whole(DTYPES[precision], *sent)
+        self._multiply = partial(_multiply, precision, variant)
+
+    def step(self) -> None:
+        self._product = self._multiply(self._product, *self._inputs)
+
+    def synchronise(self) -> None:
+        self._product.block_until_ready()
+
+    def rows(self, indices: list[int]) -> Matrix:
+        return np.array(_rows(self._product, np.array(indices)))
+
+
+class JaxEngine:
+    def __init__(self, settings: dict[str, Any]) -> None:
+        self.versions = {"jax": jax.__version__}
+        jax.config.update("jax_enable_x64", True)  # or fp64 would silently be fp32
+        (self._device,) = on_jax.open_devices(settings)
+
+    def product(self, given: Inputs, precision: str, variant: str) -> JaxProduct:
+        return JaxProduct(self._device, given, precision, variant)

@@ -1,0 +1,93 @@
+"""The `matmul` workload's options, and the cases that they expand to."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from wattmark.options import Axis, Count
+from wattmark.records.model import Metric, Window
+from wattmark.workloads import frameworks
+from wattmark.workloads.base import Defaults, OneDeviceWorkload, Outcome, Settings, Target, Variant
+from wattmark.workloads.cases import WINDOW_S
+from wattmark.workloads.engines.spec import FrameworkOptions, FrameworkWorkload, processes
+from wattmark.workloads.matmul.definition import ELEMENT_BYTES, METRIC, UNIT
+
+SMALLEST_RUNG = 256
+LARGEST_RUNG = {"quick": 16384, "full": 32768}
+LONGEST_STEP_S = {"quick": 0.25, "full": 4.0}  # the ladder ends before a product that would take longer
+GPU_MAIN_SIZE = 8192
+CPU_MAIN_SIZE = {"quick": 2048, "full": 4096}
+
+
+class MatmulOptions(FrameworkOptions):
+    precision: Axis[Literal["fp64", "fp32", "tf32", "fp16", "bf16"]] | None = None
+    size: Axis[Annotated[Count, Field(ge=16, le=131072)]] | None = None
+    """Rows of each matrix. In place of the ladder: each gets a burst and a sustained window."""
+    variant: Axis[Literal["plain", "dense"]] | None = None
+    """dense adds a bias and a ReLU."""
+
+
+class Matmul(FrameworkWorkload[MatmulOptions], OneDeviceWorkload[MatmulOptions]):
+    kind = "matmul"
+    revision = 1
+    figures = ("size", "per_watt", "trace")
+    options_model = MatmulOptions
+    module = "wattmark.workloads.matmul.benchmark"
+
+    def headline(self, options: MatmulOptions) -> Metric:
+        return Metric(name=METRIC, unit=UNIT)
+
+    def engine_variants(
+        self, engine: str, options: MatmulOptions, defaults: Defaults, target: Target
+    ) -> Iterator[Variant]:
+        is_thorough = target.is_gpu or defaults.effort == "full"
+        precisions = []
+        for precision in options.precision or (ELEMENT_BYTES if is_thorough else ["fp64", "fp32"]):
+            if reason := frameworks.lacks(precision, target):
+                yield Variant({"engine": engine, "precision": precision}, skip_reason=reason)
+            else:
+                precisions.append(precision)
+        protocol: Settings = {"warmup_steps": options.warmup_steps or 1}
+        if not options.size and not options.duration_s:
+            protocol["longest_step_s"] = LONGEST_STEP_S[defaults.effort]
+        timed = options.model_copy(update={"window_s": options.window_s or WINDOW_S[defaults.effort]})
+        for xla in [True] if engine == "jax" else options.xla or [False]:
+            cases = _cases(precisions, options, defaults, target)
+            # Bursts stay bursts at any effort: they are what the sustained rate is set against.
+            yield from processes(
+                {"engine": engine, "xla": xla, **protocol}, cases, timed, replace(defaults, effort="quick")
+            )
+
+    def settle(
+        self, settings: Settings, target: Target, earlier: list[Window], run: Callable[[Settings], Outcome]
+    ) -> Outcome:
+        settled = {**settings, "memory_bytes": target.memory_bytes}
+        if earlier and settled.pop("longest_step_s", None):  # the first repeat found where each ladder ends
+            reached = [window.params for window in earlier]
+            settled["cases"] = [case for case in settled["cases"] if case in reached or "burst" not in case]
+        return run(settled)
+
+
+def _main_size(defaults: Defaults, target: Target) -> int:
+    if not target.is_gpu:
+        return CPU_MAIN_SIZE[defaults.effort]
+    size = GPU_MAIN_SIZE
+    while target.memory_bytes and 3 * size**2 * ELEMENT_BYTES["fp64"] > target.memory_bytes / 2:
+        size //= 2
+    return size
+
+
+def _cases(
+    precisions: list[str], options: MatmulOptions, defaults: Defaults, target: Target
+) -> Iterator[Settings]:
+    """Every burst comes first, before a sustained window has heated the device."""
+    rungs = range(SMALLEST_RUNG.bit_length() - 1, LARGEST_RUNG[defaults.effort].bit_length())
+    ladder = sorted(options.size or [2**rung for rung in rungs])
+    sustained = sorted(options.size or [_main_size(defaults, target)])
+    variants = options.variant or (["plain", "dense"] if defaults.effort == "full" else ["plain"])
+    for burst, sizes in ((True, ladder), (False, sustained)):
+        for size, variant, precision in itertools.product(sizes, variants, precisions):
+            yield {"precision": precision, "variant": variant, "size": size, "burst": burst}
