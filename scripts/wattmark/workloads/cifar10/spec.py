@@ -1,0 +1,60 @@
+"""The `cifar10` workload's options, and the cases that they expand to."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Annotated, Literal, get_args
+
+from pydantic import Field
+
+from wattmark.options import Axis, Count
+from wattmark.records.model import Metric
+from wattmark.workloads import frameworks
+from wattmark.workloads.base import Defaults, Target, Variant, Workload
+from wattmark.workloads.engines.spec import FrameworkOptions, FrameworkWorkload, processes
+from wattmark.workloads.frameworks import Precision
+
+BATCH_SIZE = 128  # the tutorial's
+Mode = Literal["training", "inference"]
+
+
+class Cifar10Options(FrameworkOptions):
+    mode: Axis[Mode] | None = None
+    # Beyond the limit, the first layer's output would near the 2**31 elements that vendor libraries refuse.
+    batch_size: Axis[Annotated[Count, Field(le=32768)]] | None = None
+    """Images a device."""
+    precision: Axis[Precision] | None = None
+
+
+class Cifar10(FrameworkWorkload[Cifar10Options]):
+    kind = "cifar10"
+    revision = 1
+    figures = (*Workload.figures, "precision", "batch_size")
+    options_model = Cifar10Options
+    module = "wattmark.workloads.cifar10.benchmark"
+
+    def headline(self, options: Cifar10Options) -> Metric:
+        return Metric(name="throughput", unit="images/s")
+
+    def device_counts(self, options: Cifar10Options, defaults: Defaults, offered: list[int]) -> list[int]:
+        return offered if options.gpus or defaults.effort == "full" else [1]
+
+    def engine_variants(
+        self, engine: str, options: Cifar10Options, defaults: Defaults, target: Target
+    ) -> Iterator[Variant]:
+        full_gpu = defaults.effort == "full" and target.is_gpu
+        offered = [name for name in get_args(Precision) if not frameworks.lacks(name, target)]
+        # XLA is TensorFlow's fast path on a GPU, and its slow one on a CPU.
+        xla_choices = (
+            [True] if engine == "jax" else options.xla or ([False, True] if full_gpu else [target.is_gpu])
+        )
+        warmup_steps = options.warmup_steps or (10 if target.is_gpu else 1)
+        for precision, xla in itertools.product(
+            options.precision or (offered if full_gpu else ["fp32"]), xla_choices
+        ):
+            shared = {"engine": engine, "precision": precision, "xla": xla}
+            if reason := frameworks.lacks(precision, target):
+                yield Variant(shared, skip_reason=reason)
+                continue
+            axes = itertools.product(options.batch_size or [BATCH_SIZE], options.mode or get_args(Mode))
+            cases = ({"mode": mode, "batch_size": batch_size} for batch_size, mode in axes)
+            yield from processes({**shared, "warmup_steps": warmup_steps}, cases, options, defaults)
