@@ -86,6 +86,8 @@ def test_cases_that_cannot_run_leave_the_others_their_numbers():
 def test_a_size_forced_past_memory_is_a_finding(name, options):
     (record,) = sweep(options, name=name)
     assert (record.status, record.windows) == ("out_of_memory", [])
+    make_tables()
+    assert {json.loads(row["case"])["size"] for row in StudyFolder.table("summary")} == {options["size"]}
 
 
 def test_a_failed_check_gives_no_number():
@@ -119,7 +121,7 @@ def test_a_study_of_kernels_beside_a_program_that_has_a_built_in_name(folder):
             "histogram": command("echo rate: 7"),
         },
     )
-    assert "do not fit in memory" in folder.run(succeeds=False)
+    assert "binning, simple, size 2,000,000,000, width 3.8: out of memory" in folder.run(succeeds=False)
     metrics = {row["metric"] for row in folder.table("summary", workload="roofline")}
     assert metrics == {
         "peak_compute",

@@ -115,14 +115,17 @@ def _metric_cells(metric: Metric, configured: Metric | None, is_headline: bool) 
 
 def run_rows(run: Run, configured: Metric | None) -> Iterator[Row]:
     record = run.record
-    if record.status != "ok":
-        cells = _metric_cells(record.headline, configured, is_headline=True)
-        yield _point_cells(run, None) | cells | {"flags": ";".join(record.flags), "notes": record.reason}
-        return
+    no_number = _metric_cells(record.headline, configured, is_headline=True) | {
+        "flags": ";".join(record.flags)
+    }
+    if record.status != "ok" and not record.absent:
+        yield _point_cells(run, None) | no_number | {"notes": record.reason}
     for absence in record.absent:
-        cells = _metric_cells(record.headline, configured, is_headline=True)
-        finding = {"status": absence.status, "flags": "", "notes": absence.reason}
-        yield _point_cells(run, absence.params) | cells | finding
+        yield (
+            _point_cells(run, absence.params)
+            | no_number
+            | {"status": absence.status, "notes": absence.reason}
+        )
     for window in record.windows:
         power = window.power
         window_s = None if window.start_s is None or window.end_s is None else window.end_s - window.start_s

@@ -94,12 +94,22 @@ def status_text(surveys: list[Survey]) -> str:
 
 
 def _without_a_number(survey: Survey) -> list[str]:
-    """One line for each point that has a run with no number, with the newest reason."""
+    """One line for each point that has a run with no number, with the newest reason; then cases too big."""
     stored = {id(run.record): run for run in survey.history.runs}
     unfinished = {run.planned.point.key: run for run in survey.runs if run.record and run.state != "finished"}
+    too_big = (
+        f"{survey.name}: {run.planned.point.workload}, {case_text(case.params)}: out of memory. {case.reason}"
+        for run in survey.runs
+        if run.record and run.state == "finished"
+        for case in run.record.absent
+        if case.status == "out_of_memory"
+    )
     return [
-        f"{survey.name}: {describe(run.planned)}: {result_text(stored[id(run.record)])}"
-        for run in unfinished.values()
+        *(
+            f"{survey.name}: {describe(run.planned)}: {result_text(stored[id(run.record)])}"
+            for run in unfinished.values()
+        ),
+        *dict.fromkeys(too_big),
     ]
 
 
@@ -156,6 +166,6 @@ def complaints(plan: Plan, surveys: list[Survey]) -> list[str]:
         ]
         if new := [run for run in too_big if run.record and run.record.invocation == plan.id]:
             found.append(
-                f"{survey.name}: {len(new)} point(s) do not fit in memory. They will not be retried."
+                f"{survey.name}: {len(new)} point(s) do not fit in memory, or have cases that do not. They will not be retried."
             )
     return found

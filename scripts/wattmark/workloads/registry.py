@@ -3,10 +3,12 @@
 from typing import Any
 
 from wattmark.workloads.base import Workload
+from wattmark.workloads.cifar10.spec import Cifar10
 from wattmark.workloads.command import Command
 from wattmark.workloads.detonation.spec import Detonation
 from wattmark.workloads.kernels.physics_specs import Binning, Histogram, Kde, Rayleigh
 from wattmark.workloads.kernels.roofline_spec import Roofline
+from wattmark.workloads.matmul.spec import Matmul
 from wattmark.workloads.resnet50.spec import ResNet50
 
 BUILT_IN: dict[str, Workload[Any]] = {
@@ -17,6 +19,8 @@ BUILT_IN: dict[str, Workload[Any]] = {
     "rayleigh": Rayleigh(),
     "binning": Binning(),
     "detonation": Detonation(),
+    "matmul": Matmul(),
+    "cifar10": Cifar10(),
 }
 COMMAND = Command()
 

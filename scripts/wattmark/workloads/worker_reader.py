@@ -36,7 +36,7 @@ class WorkerReader:
             return Outcome("crashed", software=self._software)
         if not self._windows and self._absent:
             gravest = min(self._absent, key=lambda case: case.status == "skipped")
-            return Outcome(gravest.status, gravest.reason, software=self._software)
+            return Outcome(gravest.status, gravest.reason, software=self._software, absent=self._absent)
         if not self._windows:
             return Outcome("no_metric", "The worker ended without a result.", software=self._software)
         return Outcome("ok", windows=self._windows, software=self._software, absent=self._absent)

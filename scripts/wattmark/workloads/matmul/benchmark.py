@@ -9,9 +9,9 @@ from wattmark.workloads.engines import memory
 from wattmark.workloads.engines.timing import time_window
 from wattmark.workloads.matmul import definition
 
-# XLA would try its own kernels and the vendor's for every rung, and choose by timing single launches.
-# With these it calls the vendor's library, and takes the kernel that the library recommends.
-GPU_XLA_FLAGS = "--xla_gpu_enable_triton_gemm=false --xla_gpu_autotune_level=0"
+# XLA then chooses only among the vendor's kernels, which takes a fraction of the time. It must still
+# choose: on an H100 the first that cuBLASLt recommends for tf32 has 55% of the best one's speed.
+GPU_XLA_FLAGS = "--xla_gpu_enable_triton_gemm=false"
 RUNG_COST_RATIO = 8  # twice the size
 
 
