@@ -166,6 +166,7 @@ def complaints(plan: Plan, surveys: list[Survey]) -> list[str]:
         ]
         if new := [run for run in too_big if run.record and run.record.invocation == plan.id]:
             found.append(
-                f"{survey.name}: {len(new)} point(s) do not fit in memory, or have cases that do not. They will not be retried."
+                f"{survey.name}: {len(new)} point(s) do not fit in memory, or have cases that do not. "
+                "They will not be retried."
             )
     return found

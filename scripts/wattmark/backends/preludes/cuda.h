@@ -26,7 +26,6 @@ typedef unsigned long long u64;
 
 #define ATOMIC_ADD(address, amount) atomicAdd(address, amount)
 #define ATOMIC_MAX(address, value) atomicMax(address, value)
-#define FAST_EXP __expf
 #define FAST_EXP2 exp2f
 #define FAST_SIN __sinf
 #define FAST_COS __cosf

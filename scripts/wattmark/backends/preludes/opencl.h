@@ -28,7 +28,6 @@ typedef ulong u64;
 
 #define ATOMIC_ADD(address, amount) atomic_add(address, amount)
 #define ATOMIC_MAX(address, value) atomic_max(address, value)
-#define FAST_EXP native_exp
 #define FAST_EXP2 native_exp2
 #define FAST_SIN native_sin
 #define FAST_COS native_cos

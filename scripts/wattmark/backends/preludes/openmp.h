@@ -26,7 +26,6 @@ typedef uint64_t u64;
 __attribute__((simd("notinbranch"))) float expf(float), sinf(float);
 __attribute__((simd("notinbranch"))) double exp(double);
 #endif
-#define FAST_EXP expf
 #define FAST_EXP2(power) expf((power) * 0.69314718056f)
 #define FAST_SIN sinf
 // Given a sine and a cosine of one angle, GCC calls sincosf, which it cannot vectorise.
