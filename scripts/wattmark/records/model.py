@@ -14,6 +14,8 @@ Better = Literal["higher", "lower"]
 Vendor = Literal["nvidia", "amd"]
 SensorKind = Literal["gpu", "package", "dram", "cpu_state"]
 Scope = Literal["cpu+gpu", "gpu", "cpu"]
+FabricKind = Literal["nvlink", "nvswitch", "xgmi", "xgmi_routed"]
+PcieKind = Literal["switch", "switches", "host_bridge", "numa", "cross_numa", "unknown"]  # what lies between
 
 
 class Stored(BaseModel):
@@ -42,6 +44,56 @@ class Device(Stored):
     is_slice: bool = False
 
 
+class OfCpus(Stored):
+    cpus: str  # as Linux lists them: 0-15,32-47
+
+    @property
+    def cpu_set(self) -> set[int]:
+        spans = (span.split("-") for span in self.cpus.split(",") if span)
+        return {cpu for span in spans for cpu in range(int(span[0]), int(span[-1]) + 1)}
+
+
+class NumaNode(OfCpus):
+    index: int
+    memory_bytes: int | None = None
+    distances: dict[int, int] = {}  # the firmware's, by node; 10 is its own
+
+
+class Attachment(Stored):
+    """How a GPU is joined to the host."""
+
+    gpu_index: int
+    numa_node: int | None = None
+    root: str | None = None  # the PCI host bridge
+    switches: list[str] = []  # PCIe switches from there down, by address, without the card's own
+    host_link: Literal["pcie", "nvlink", "xgmi"] = "pcie"
+    pcie_width: int | None = None  # of the narrowest hop
+    pcie_card_width: int | None = None  # what the card can do
+    pcie_hop: str | None = None  # the switch whose uplink that is; None for the card's own link
+    pcie_top_gt_s: float | None = None  # the most that the card's lanes can do; not the speed now
+    nvlinks: int = 0  # that are up
+    hive: str | None = None
+
+
+class GpuPair(Stored):
+    first: int
+    second: int
+    kind: FabricKind | PcieKind
+    lanes: int | None = None  # NVLinks or xGMI links side by side
+    peer_access: bool | None = None
+
+
+class Topology(Stored):
+    numa_nodes: list[NumaNode] = []  # those with CPUs
+    attachments: list[Attachment] = []
+    pairs: list[GpuPair] = []
+    notes: list[str] = []  # what could not be read
+
+
+class Binding(OfCpus):
+    numa_nodes: list[int]
+
+
 class Node(Stored):
     host: str
     cpu_model: str
@@ -52,6 +104,7 @@ class Node(Stored):
     gpus: list[Gpu] = []  # all of the node's, for power
     devices: list[Device] = []  # those that the masks leave, for work
     sysfs_root: str | None = None  # set when WATTMARK_SYSFS redirected the sensors
+    topology: Topology | None = None
 
 
 class Point(Stored):
@@ -136,6 +189,7 @@ class Record(Stored):
     duration_s: float = 0
     node: Node | None = None
     device_ids: str = ""
+    binding: Binding | None = None  # the CPUs that the worker was held to
     conditions: dict[str, str] = {}  # what a series holds constant
     software: dict[str, str] = {}
     environment: dict[str, str] = {}  # inherited variables that steer performance

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from wattmark.records.model import Device, Gpu
+from wattmark.sensors.amd_links import KFD_NODES, find_fabric, read_properties
 from wattmark.sensors.amd_power import AmdSensor, energy_counter, power_file
 from wattmark.sensors.base import GpuSet, Sensor, SensorInfo, read_number, read_text
 
@@ -27,14 +28,14 @@ NAMES = {
 def _compute_nodes(sysfs: Path) -> list[tuple[str, dict[str, str]]]:
     """The PCI address and properties of each GPU that ROCm may use. A cgroup hides the others."""
     nodes = []
-    for folder in sorted(sysfs.glob("class/kfd/kfd/topology/nodes/*"), key=lambda folder: int(folder.name)):
-        lines = (read_text(folder / "properties") or "").splitlines()
-        properties = {key: value for key, _, value in (line.partition(" ") for line in lines)}
+    for folder in sorted((sysfs / KFD_NODES).glob("*"), key=lambda folder: int(folder.name)):
+        properties = read_properties(folder)
         if int(properties.get("simd_count", 0)):
             domain, location = int(properties.get("domain", 0)), int(properties["location_id"])
             # A partitioned card gives its partitions the function numbers; the card is function 0.
             address = f"{domain:04x}:{location >> 8:02x}:{location >> 3 & 31:02x}.0"
-            nodes.append((address, properties | {"gpu_id": read_text(folder / "gpu_id") or ""}))
+            more = {"gpu_id": read_text(folder / "gpu_id") or "", "node": folder.name}
+            nodes.append((address, properties | more))
     return nodes
 
 
@@ -144,4 +145,15 @@ def find_gpus(sysfs: Path, environment: Mapping[str, str]) -> GpuSet:
         f"{hidden_by} leaves no device of the {len(gpus)} GPU(s). Mend the masks, or the access to /dev/kfd."
     )
     driver = read_text(sysfs / "module" / "amdgpu" / "version") or f"amdgpu of Linux {platform.release()}"
-    return GpuSet(gpus, devices, _sensors(cards, monitors), driver, processes, None if devices else problem)
+    gpu_of_node = {
+        found["node"]: by_address[address].index for address, found in nodes if address in by_address
+    }
+    return GpuSet(
+        gpus,
+        devices,
+        _sensors(cards, monitors),
+        driver,
+        processes,
+        None if devices else problem,
+        lambda: find_fabric(sysfs, gpu_of_node),
+    )

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
-from wattmark.records.model import Device, Gpu, SensorKind
+from wattmark.records.model import Device, FabricKind, Gpu, SensorKind
 from wattmark.records.trace import Reading
 
 
@@ -27,6 +27,21 @@ class Sensor(Protocol):
         """Never raises. An energy counter that is slow to read is left out unless asked for."""
 
 
+Pair = tuple[int, int]  # GPUs' indices, the lower first
+
+
+@dataclass
+class Fabric:
+    """What a vendor's driver knows of its GPUs' links. What it does not know is left out."""
+
+    links: dict[Pair, tuple[FabricKind, int | None]] = field(default_factory=dict)  # with their lanes
+    peer_access: dict[Pair, bool] = field(default_factory=dict)
+    host_links: dict[int, Literal["nvlink", "xgmi"]] = field(default_factory=dict)
+    nvlinks: dict[int, int] = field(default_factory=dict)
+    hives: dict[int, str] = field(default_factory=dict)
+    pcie_widths: dict[int, tuple[int, int]] = field(default_factory=dict)  # now, and at most
+
+
 @dataclass
 class GpuSet:
     """One vendor's GPUs on this node."""
@@ -37,6 +52,7 @@ class GpuSet:
     driver: str | None = None
     processes: Callable[[int], set[int]] = lambda gpu_index: set()
     problem: str | None = None  # there are GPUs, and none can be used
+    fabric: Callable[[], Fabric] = Fabric
 
 
 def read_text(path: Path) -> str | None:

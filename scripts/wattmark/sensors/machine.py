@@ -15,6 +15,7 @@ from wattmark.sensors import amd, nvidia
 from wattmark.sensors.base import GpuSet, Sensor, read_text
 from wattmark.sensors.cpu_state import find_cpu_state
 from wattmark.sensors.rapl import find_zones
+from wattmark.sensors.topology import find_topology
 
 # The first with a GPU wins, so an AMD display chip beside NVIDIA cards is ignored.
 GPU_VENDORS = (nvidia.find_gpus, amd.find_gpus)
@@ -49,6 +50,7 @@ def probe(extra_environment: Mapping[str, str] | None = None) -> Machine:
         gpus=found.gpus,
         devices=found.devices,
         sysfs_root=sysfs_root,
+        topology=find_topology(sysfs, found),
     )
     return Machine(
         node, [*found.sensors, *zones, *find_cpu_state(sysfs)], notes, found.processes, found.problem

@@ -1,7 +1,7 @@
 """NVIDIA GPUs, through NVML."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +10,11 @@ import pynvml
 from wattmark.records.model import Device, Gpu
 from wattmark.records.trace import Reading
 from wattmark.sensors.base import GpuSet, SensorInfo, read_text
+from wattmark.sensors.nvidia_links import find_fabric, optional
 
 THERMAL = pynvml.nvmlClocksEventReasonSwThermalSlowdown | pynvml.nvmlClocksEventReasonHwThermalSlowdown
 HARDWARE = pynvml.nvmlClocksEventReasonHwSlowdown | pynvml.nvmlClocksEventReasonHwPowerBrakeSlowdown
 THROTTLES = {"thermal": THERMAL, "hardware": HARDWARE, "power_cap": pynvml.nvmlClocksEventReasonSwPowerCap}
-
-
-def _optional(query: Callable[..., Any], *arguments: Any) -> Any:
-    try:
-        return query(*arguments)
-    except pynvml.NVMLError:
-        return None
 
 
 def _instant_power_mw(handle: Any) -> int:
@@ -33,7 +27,7 @@ def _instant_power_mw(handle: Any) -> int:
 class NvmlSensor:
     def __init__(self, gpu: Gpu, handle: Any) -> None:
         self._handle = handle
-        has_instant = _optional(_instant_power_mw, handle) is not None
+        has_instant = optional(_instant_power_mw, handle) is not None
         self._power_mw = _instant_power_mw if has_instant else pynvml.nvmlDeviceGetPowerUsage
         # After the A100, the plain reading is the mean of the last second.
         averaged = not has_instant and int((gpu.architecture or "sm_99").removeprefix("sm_")) > 80
@@ -41,41 +35,41 @@ class NvmlSensor:
 
     def read(self, with_counter: bool) -> Reading:
         handle, error = self._handle, ""
-        energy_mj = _optional(pynvml.nvmlDeviceGetTotalEnergyConsumption, handle) if with_counter else None
+        energy_mj = optional(pynvml.nvmlDeviceGetTotalEnergyConsumption, handle) if with_counter else None
         time_s = time.monotonic()
         try:
             power_w = self._power_mw(handle) / 1e3
         except pynvml.NVMLError as failure:
             power_w, error = None, f"NVML gives no power (error {failure.value}, {type(failure).__name__})"
         # Drivers before 535 know this call only by its old name.
-        reasons = _optional(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons, handle) or 0
+        reasons = optional(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons, handle) or 0
         return Reading(
             time_s,
             energy_j=None if energy_mj is None else energy_mj / 1e3,
             power_w=power_w or None,
-            temperature_c=_optional(pynvml.nvmlDeviceGetTemperature, handle, pynvml.NVML_TEMPERATURE_GPU),
-            clock_mhz=_optional(pynvml.nvmlDeviceGetClockInfo, handle, pynvml.NVML_CLOCK_SM),
+            temperature_c=optional(pynvml.nvmlDeviceGetTemperature, handle, pynvml.NVML_TEMPERATURE_GPU),
+            clock_mhz=optional(pynvml.nvmlDeviceGetClockInfo, handle, pynvml.NVML_CLOCK_SM),
             throttle=" ".join(name for name, bits in THROTTLES.items() if reasons & bits),
             error=error,
         )
 
 
 def _memory_bytes(handle: Any) -> int | None:
-    memory = _optional(pynvml.nvmlDeviceGetMemoryInfo, handle)
+    memory = optional(pynvml.nvmlDeviceGetMemoryInfo, handle)
     return int(memory.total) if memory else None
 
 
 def _bandwidth_gb_s(handle: Any) -> float | None:
-    bus_bits = _optional(pynvml.nvmlDeviceGetMemoryBusWidth, handle)
-    clock_mhz = _optional(pynvml.nvmlDeviceGetMaxClockInfo, handle, pynvml.NVML_CLOCK_MEM)
+    bus_bits = optional(pynvml.nvmlDeviceGetMemoryBusWidth, handle)
+    clock_mhz = optional(pynvml.nvmlDeviceGetMaxClockInfo, handle, pynvml.NVML_CLOCK_MEM)
     # For HBM and GDDR alike, NVML's clock is half the rate of transfers.
     return 2 * clock_mhz * bus_bits / 8e3 if bus_bits and clock_mhz else None
 
 
 def _describe(index: int, handle: Any) -> Gpu:
-    capability = _optional(pynvml.nvmlDeviceGetCudaComputeCapability, handle)
-    limit_mw = _optional(pynvml.nvmlDeviceGetEnforcedPowerLimit, handle)
-    pci = _optional(pynvml.nvmlDeviceGetPciInfo, handle)
+    capability = optional(pynvml.nvmlDeviceGetCudaComputeCapability, handle)
+    limit_mw = optional(pynvml.nvmlDeviceGetEnforcedPowerLimit, handle)
+    pci = optional(pynvml.nvmlDeviceGetPciInfo, handle)
     return Gpu(
         index=index,
         vendor="nvidia",
@@ -91,7 +85,7 @@ def _describe(index: int, handle: Any) -> Gpu:
 
 def _devices(gpu: Gpu, handle: Any) -> list[Device]:
     """The GPU itself or, under MIG, its slices. Workers get UUIDs, so work and power cannot part ways."""
-    mig = _optional(pynvml.nvmlDeviceGetMigMode, handle)
+    mig = optional(pynvml.nvmlDeviceGetMigMode, handle)
     if not mig or mig[0] != pynvml.NVML_DEVICE_MIG_ENABLE:
         return [
             Device(
@@ -99,7 +93,7 @@ def _devices(gpu: Gpu, handle: Any) -> list[Device]:
             )
         ]
     slots = range(pynvml.nvmlDeviceGetMaxMigDeviceCount(handle))
-    slices = (_optional(pynvml.nvmlDeviceGetMigDeviceHandleByIndex, handle, slot) for slot in slots)
+    slices = (optional(pynvml.nvmlDeviceGetMigDeviceHandleByIndex, handle, slot) for slot in slots)
     return [
         Device(
             gpu_index=gpu.index,
@@ -154,11 +148,19 @@ def find_gpus(sysfs: Path, environment: Mapping[str, str]) -> GpuSet:
         )
 
     def processes(gpu_index: int) -> set[int]:
-        running = _optional(pynvml.nvmlDeviceGetComputeRunningProcesses, handles[gpu_index]) or []
+        running = optional(pynvml.nvmlDeviceGetComputeRunningProcesses, handles[gpu_index]) or []
         return {process.pid for process in running}
 
     mask = environment.get("CUDA_VISIBLE_DEVICES")
     visible = _apply_mask(devices, mask)
     problem = f"CUDA_VISIBLE_DEVICES={mask} leaves no device of the {len(gpus)} GPU(s). Mend or unset it."
     sensors = [NvmlSensor(gpu, handle) for gpu, handle in zip(gpus, handles, strict=True)]
-    return GpuSet(gpus, visible, list(sensors), driver, processes, problem if gpus and not visible else None)
+    return GpuSet(
+        gpus,
+        visible,
+        list(sensors),
+        driver,
+        processes,
+        problem if gpus and not visible else None,
+        lambda: find_fabric(sysfs, gpus, handles),
+    )
