@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wattmark import paths
-from wattmark.records.model import Device, Vendor
+from wattmark.records.model import Binding, Device, Vendor
 from wattmark.study.config import System
 from wattmark.workloads.base import Launch, Place
 
@@ -48,6 +48,7 @@ class Launcher:
     cache: Path
     vendor: Vendor | None  # None for work on the CPU
     devices: list[Device]
+    binding: Binding | None = None
 
     @property
     def place(self) -> Place:
@@ -56,6 +57,12 @@ class Launcher:
         return Place(native_python(self.system), "bash", paths.BOOT, self.cache, self.vendor)
 
     def argv(self, launch: Launch) -> list[str]:
+        if self.binding is None:
+            return self._shell(launch)
+        cpus = ",".join(map(str, sorted(self.binding.cpu_set)))
+        return [sys.executable, str(paths.BOOT), "wattmark.runner.on_cpus", cpus, *self._shell(launch)]
+
+    def _shell(self, launch: Launch) -> list[str]:
         env = {"PYTHONUNBUFFERED": "1", "TERM": "dumb"}
         env |= {name: value for name, value in self.system.env.items() if name not in MASKS}
         env |= launch.env | self._masks()

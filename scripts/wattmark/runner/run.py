@@ -10,9 +10,10 @@ from typing import Any
 
 from wattmark import __version__
 from wattmark.errors import UserError
-from wattmark.records.model import Record
+from wattmark.records.model import Binding, Record
 from wattmark.records.trace import TRACE_FILE
 from wattmark.runner.attempt import LOG_FILE, Bench, attempt
+from wattmark.runner.binding import binding_for
 from wattmark.runner.images import ready_image
 from wattmark.runner.launch import Launcher
 from wattmark.study.config import Study, System
@@ -36,6 +37,7 @@ class Runner:
     cache: Path
     timeout_s: float
     _command: list[str] = field(default_factory=list)
+    _binding: Binding | None = None
     _flags: set[str] = field(default_factory=set)
 
     def measure(
@@ -69,6 +71,7 @@ class Runner:
             duration_s=time.monotonic() - started_s,
             node=self.bench.machine.node,
             device_ids=",".join(str(device.gpu_index) for device in self.bench.devices) or "cpu",
+            binding=self._binding,
             software={"wattmark": __version__, **outcome.software, **self._container()},
             environment={
                 name: value for name, value in inherited.items() if _WORTH_RECORDING.fullmatch(name)
@@ -97,14 +100,22 @@ class Runner:
                 f"The image {entry.container} has gone or changed since it was pulled. Run again."
             )
         self.cache.mkdir(parents=True, exist_ok=True)
+        if entry.workload.is_bound and self.system.numa_binding:
+            self._binding = binding_for(self.bench.machine.node.topology, self.bench.devices)
         launcher = Launcher(
             self.system,
             image.file if image else None,
             self.cache,
             self.planned.target.vendor,
             self.bench.devices,
+            self._binding,
         )
-        place = replace(launcher.place, folder=self.bench.folder.absolute())
+        place = replace(
+            launcher.place,
+            folder=self.bench.folder.absolute(),
+            gpu_indices=tuple(device.gpu_index for device in self.bench.devices),
+            topology=self.bench.machine.node.topology,
+        )
         launch = entry.workload.launch(entry.options, settings, place)
         self._command = launch.argv
         outcome, flags = attempt(self.bench, launcher.argv(launch), launch.reader, self.timeout_s)

@@ -21,7 +21,7 @@ from wattmark.runner.software import software_conditions
 from wattmark.sensors.machine import Machine, probe
 from wattmark.study import placement, progress, series
 from wattmark.study.config import Study, System
-from wattmark.study.points import Planned, describe, expand, workload_entries
+from wattmark.study.points import Planned, describe, devices_of, expand, workload_entries
 
 MOST_WINDOWS_TOLD = 8
 
@@ -108,7 +108,8 @@ class Sweep:
                 raise StoppedError
             # Asked again for each run, since a power limit or a package can change during a long sweep.
             machine = self._probe()
-            if planned.target.is_gpu and len(machine.node.devices) < planned.devices:
+            devices = devices_of(planned, machine.node)
+            if planned.target.is_gpu and len(devices) < planned.devices:
                 raise UserError(f"{machine.node.host} lost a GPU during the sweep. Check its driver's log.")
             hardware = series.hardware_conditions(machine.node, planned.target.is_gpu)
             software = software_conditions(job.study, job.system, planned.entry)
@@ -120,7 +121,6 @@ class Sweep:
             timeout_s = self._time_allowed_s(planned)
             self._announce(planned, repeat)
             idle = self._idle_power(machine, planned)
-            devices = machine.node.devices[: planned.devices] if planned.target.is_gpu else []
             # A compiler's own cache key need not cover the flags that `env` and `setup` can give it.
             cache_name = f"series-{self._series}-{short_hash([job.system.env, job.system.setup])}"
             cache = (paths.COMPILE_CACHE / job.name / cache_name).absolute()

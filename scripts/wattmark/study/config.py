@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from wattmark.options import Arguments, Axis, Count, Pattern, Section, Text, Value
+from wattmark.study.gpu_sets import GpuSets
 from wattmark.workloads.base import Defaults, Effort, Engine
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
@@ -88,6 +89,10 @@ class System(Section):
     """Shell lines run before each worker, and before pulling."""
     gpus: Axis[Count] | None = None
     """GPU counts. When absent: found by probing."""
+    gpu_sets: GpuSets | None = None
+    """Which GPUs a count uses, by the node's indices: [[0, 4], [0, 1, 4, 5]]. Other counts take the first."""
+    numa_binding: bool = True
+    """Hold each worker to the CPUs of its GPUs' NUMA nodes."""
     cpu_devices: Axis[Annotated[Count, Field(le=64)]] | None = None
     """Measure the CPU, as this many logical devices, even where there are GPUs."""
     container: Text | None = None
@@ -105,9 +110,25 @@ class System(Section):
 
     @model_validator(mode="after")
     def _one_kind_of_device(self) -> "System":
-        if self.gpus and self.cpu_devices:
-            raise ValueError("it has both `gpus` and `cpu_devices`. Keep one, or make two systems")
+        for key in ("gpus", "gpu_sets"):
+            if getattr(self, key) and self.cpu_devices:
+                raise ValueError(f"it has both `{key}` and `cpu_devices`. Keep one, or make two systems")
         return self
+
+    @model_validator(mode="after")
+    def _sets_are_granted(self) -> "System":
+        granted = self.slurm.gpus_per_node if self.slurm else None
+        if granted is not None and granted < self.gpus_named:
+            raise ValueError(
+                f"`gpu_sets` names GPU {self.gpus_named - 1}, and `slurm.gpus_per_node` asks for only "
+                f"{granted}. Ask for all of the node's GPUs: Slurm renumbers a part of them"
+            )
+        return self
+
+    @property
+    def gpus_named(self) -> int:
+        """How many GPUs a node must have for `gpu_sets`."""
+        return max((max(indices) + 1 for indices in self.gpu_sets or []), default=0)
 
 
 class Study(Section):

@@ -5,7 +5,8 @@ from typing import Any, cast
 
 from wattmark.errors import UserError
 from wattmark.records.cases import case_text
-from wattmark.records.model import Node, Point, Record
+from wattmark.records.model import Device, Node, Point, Record
+from wattmark.study import gpu_sets
 from wattmark.study.config import Study, System
 from wattmark.study.messages import suggest, validated
 from wattmark.workloads.base import Options, Settings, Target, Variant, Workload
@@ -100,8 +101,9 @@ def _device_counts(study: Study, name: str, system: System, entry: Entry, node: 
     if system.cpu_devices:
         return system.cpu_devices
     asked = entry.options.gpus or system.gpus
+    listed = {len(indices) for indices in system.gpu_sets or []}
     if node is None:
-        return asked or [1]
+        return asked or sorted({1, *listed})
     available = len(node.devices)
     if asked and max(asked) > available:
         key = f"workloads.{entry.name}.gpus" if entry.options.gpus else f"systems.{name}.gpus"
@@ -110,7 +112,8 @@ def _device_counts(study: Study, name: str, system: System, entry: Entry, node: 
             f"Lower or remove it, or give {name} a `match` so that it is measured elsewhere."
         )
     every = range(1, max(available, 1) + 1)
-    return asked or [n for n in every if study.effort == "full" or n.bit_count() == 1 or n == available]
+    usual = (n for n in every if study.effort == "full" or n.bit_count() == 1 or n == available)
+    return asked or sorted({*usual, *listed})
 
 
 def expand(study: Study, name: str, system: System, node: Node | None) -> list[Planned]:
@@ -118,14 +121,23 @@ def expand(study: Study, name: str, system: System, node: Node | None) -> list[P
     shared: dict[str, Any] = {"device_kind": "gpu" if target.is_gpu else "cpu"}
     # What is absent stays out, so that a key added in a later version leaves old points as they were.
     shared |= {key: value for key, value in (("env", system.env), ("setup", system.setup)) if value}
+    entries, sets = workload_entries(study, name, system), system.gpu_sets or []
+    swept = (
+        [*system.gpus, *(n for entry in entries for n in entry.options.gpus or [])] if system.gpus else None
+    )
+    gpu_sets.check(f"systems.{name}.gpu_sets", sets, swept, node)
+    # Named as the table's column, so that it stays out of `params`, and a curve may span several sets.
+    chosen = {len(indices): {"device_ids": ",".join(map(str, indices))} for indices in sets}
     planned: dict[str, Planned] = {}
-    for entry in workload_entries(study, name, system):
+    for entry in entries:
         offered = _device_counts(study, name, system, entry, node)
         counts = entry.workload.device_counts(entry.options, study.defaults, offered)
         held = entry.options.model_dump(include={"duration_s"}, exclude_none=True)
+        if target.is_gpu and entry.workload.is_bound and not system.numa_binding:
+            held["numa_binding"] = False
         for variant in entry.workload.variants(entry.options, study.defaults, target):
             for count in counts:
-                settings = {**variant.settings, **shared, **held, "devices": count}
+                settings = {**variant.settings, **shared, **held, **chosen.get(count, {}), "devices": count}
                 point = Point(
                     workload=entry.name,
                     kind=entry.workload.kind,
@@ -136,6 +148,15 @@ def expand(study: Study, name: str, system: System, node: Node | None) -> list[P
                 if len(planned) * study.repeats > MOST_RUNS:
                     raise UserError(TOO_MANY_RUNS)
     return list(planned.values())
+
+
+def devices_of(planned: Planned, node: Node) -> list[Device]:
+    """The GPUs that a point runs on, in the worker's order. Too few, if the node has lost one."""
+    if "device_ids" not in planned.point.settings:
+        return node.devices[: planned.devices] if planned.target.is_gpu else []
+    by_index = {str(device.gpu_index): device for device in reversed(node.devices)}
+    indices = str(planned.point.settings["device_ids"]).split(",")
+    return [by_index[index] for index in indices if index in by_index]
 
 
 def expand_as_last_measured(
@@ -152,6 +173,7 @@ def expand_as_last_measured(
 def describe(planned: Planned) -> str:
     settings = planned.point.settings
     words = [planned.point.workload, f"{planned.devices} {str(settings['device_kind']).upper()}"]
+    words[-1] += f" ({settings['device_ids']})" if "device_ids" in settings else ""
     words += [str(settings[key]) for key in ("engine", "backend", "mode", "precision") if key in settings]
     words += ["XLA"] if settings.get("xla") else []
     words += [f"batch {settings['batch_size']}"] if "batch_size" in settings else []

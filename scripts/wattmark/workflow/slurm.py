@@ -54,7 +54,7 @@ def gres(system: System, ask_slurm: bool) -> str | None:
     assert system.slurm
     count = system.slurm.gpus_per_node
     if count is None:
-        least = max(system.gpus or [1 if system.slurm.gpu_type else 0])
+        least = max(system.gpus_named, *system.gpus or [1 if system.slurm.gpu_type else 0])
         count = max(_gpus_on_a_node(system.slurm) if ask_slurm else 0, least)
     return ":".join(filter(None, ["gpu", system.slurm.gpu_type, str(count)])) if count else None
 
