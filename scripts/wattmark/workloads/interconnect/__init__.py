@@ -1,0 +1,1 @@
+"""The links of a node: GPU to GPU, and NUMA node to GPU, by each way of moving data."""

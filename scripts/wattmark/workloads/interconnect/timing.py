@@ -1,0 +1,77 @@
+"""Timing transfers by the host's clock, the only one that sees two devices and the host's own part."""
+
+import math
+import time
+from concurrent.futures import Executor
+
+from wattmark.workloads.interconnect.legs import Leg
+from wattmark.workloads.marks import Marks
+from wattmark.workloads.worker import Timed, report
+
+LONGEST_ROUND_S = 0.25
+MOST_STEPS_A_ROUND = 2000
+# Pages that moved take far longer than the same call does when they are already there.
+LEAST_MIGRATION_RATIO = 2.0
+
+
+def _run(legs: list[Leg], steps: int) -> None:
+    for _ in range(steps):
+        for leg in legs:
+            leg.start()
+    for leg in legs:
+        leg.wait()
+
+
+class Transfer:
+    """One leg, or two at once. A round is some steps back to back, and one wait."""
+
+    def __init__(self, legs: list[Leg], helper: Executor, waits_for_each: bool) -> None:
+        self._legs, self._helper = legs, helper
+        self._is_single = waits_for_each or legs[0].migrates
+        self._step_s = math.inf
+
+    def _round_s(self, steps: int, rewinds: bool = True) -> float:
+        legs = self._legs
+        for leg in legs if rewinds else []:
+            leg.rewind()
+        start_s = time.monotonic()
+        if len(legs) > 1 and legs[0].blocks:
+            other = self._helper.submit(_run, legs[1:], steps)
+            try:
+                _run(legs[:1], steps)
+            finally:
+                other.result()
+        else:
+            _run(legs, steps)
+        return time.monotonic() - start_s
+
+    def _repeat(self, length_s: float, marks: Marks | None = None) -> tuple[int, float]:
+        """At least one round. Returns the steps and their seconds, which leave out the rewinding."""
+        end_s, total, busy_s = time.monotonic() + length_s, 0, 0.0
+        while (left_s := end_s - time.monotonic()) > 0 or not total:
+            fitting = math.ceil(min(left_s, LONGEST_ROUND_S) / self._step_s)
+            steps = 1 if self._is_single else min(max(fitting, 1), MOST_STEPS_A_ROUND)
+            round_s = self._round_s(steps)
+            total, busy_s, self._step_s = total + steps, busy_s + round_s, round_s / steps
+            if marks:
+                marks.add(busy_s, total)
+        return total, busy_s
+
+    def time(self, warm_up_s: float, length_s: float, burst: bool, is_held: bool = False) -> Timed:
+        steps_before, _ = self._repeat(warm_up_s)
+        for leg in self._legs:
+            leg.reset()
+        marks = Marks(length_s) if is_held else None
+        if not burst:
+            report("edge")
+        start_s = time.monotonic()
+        steps, busy_s = self._repeat(length_s, marks)
+        end_s = time.monotonic()
+        if not burst:
+            report("edge")
+        return Timed(start_s, end_s, steps, steps_before, busy_s, burst, marks=marks.kept if marks else ())
+
+    def has_migrated(self, timed: Timed) -> bool:
+        """Managed memory holds the right data whether or not it moved, so only the time can tell."""
+        in_place_s = min(self._round_s(1, rewinds=False) for _ in range(3))
+        return 1 / timed.steps_per_s >= LEAST_MIGRATION_RATIO * in_place_s
