@@ -36,6 +36,25 @@ rule tables:
         "{params.jobs} tables {params.invocation} {log:q}"
 
 
+rule diagram:
+    input:
+        wiring.TABLES,
+    output:
+        wiring.DIAGRAM,
+    log:
+        ".wattmark/logs/diagram-{system}.log",
+    localrule: True
+    conda:
+        "../envs/base.yaml"
+    params:
+        jobs=invocation.jobs,
+        invocation=invocation.id,
+    message:
+        "Drawing the topology of {wildcards.system}"
+    shell:
+        "{params.jobs} diagrams {params.invocation} {log:q} {wildcards.system:q}"
+
+
 for name, files, arguments in invocation.figure_rules():
 
     rule:

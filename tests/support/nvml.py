@@ -19,10 +19,28 @@ class FakeGpu:
     reasons: int = 0
     slices: list = field(default_factory=list)
     pids: list = field(default_factory=list)
+    bus_id: str = "00000000:1A:00.0"
+    nvlinks: list = field(default_factory=list)  # each link's far end: an address, "switch", or None if down
+    peers: list | None = None  # the addresses that it can reach, if the driver says
+    pcie_widths: tuple | None = None  # now, and at most
 
 
 def _unsupported():
     raise pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)
+
+
+def _nvlink_state(gpu, link):
+    if link >= len(gpu.nvlinks):
+        raise pynvml.NVMLError(pynvml.NVML_ERROR_INVALID_ARGUMENT)
+    return int(gpu.nvlinks[link] is not None)
+
+
+def _peer_status(gpu, other, capability):
+    assert capability == 0
+    if gpu.peers is None:
+        _unsupported()
+    is_peer = other.bus_id in gpu.peers
+    return pynvml.NVML_P2P_STATUS_OK if is_peer else pynvml.NVML_P2P_STATUS_GPU_NOT_SUPPORTED
 
 
 class FakeNvml:
@@ -37,7 +55,7 @@ class FakeNvml:
             "DeviceGetHandleByIndex": gpus.__getitem__,
             "DeviceGetName": lambda gpu: gpu.name,
             "DeviceGetUUID": lambda gpu: gpu.uuid,
-            "DeviceGetPciInfo": lambda gpu: SimpleNamespace(busId="00000000:1A:00.0"),
+            "DeviceGetPciInfo": lambda gpu: SimpleNamespace(busId=gpu.bus_id),
             "DeviceGetCudaComputeCapability": lambda gpu: gpu.capability,
             "DeviceGetMemoryInfo": lambda gpu: SimpleNamespace(total=32 << 30),
             "DeviceGetEnforcedPowerLimit": lambda gpu: 300_000,
@@ -55,6 +73,12 @@ class FakeNvml:
             "DeviceGetTemperature": lambda gpu, sensor: 60,
             "DeviceGetClockInfo": lambda gpu, clock: 1500,
             "DeviceGetComputeRunningProcesses": lambda gpu: [SimpleNamespace(pid=pid) for pid in gpu.pids],
+            "DeviceGetNvLinkState": _nvlink_state,
+            "DeviceGetNvLinkRemoteDeviceType": lambda gpu, link: 2 * (gpu.nvlinks[link] == "switch"),
+            "DeviceGetNvLinkRemotePciInfo": lambda gpu, link: SimpleNamespace(busId=gpu.nvlinks[link]),
+            "DeviceGetP2PStatus": _peer_status,
+            "DeviceGetCurrPcieLinkWidth": lambda gpu: (gpu.pcie_widths or _unsupported())[0],
+            "DeviceGetMaxPcieLinkWidth": lambda gpu: (gpu.pcie_widths or _unsupported())[1],
         }
         for name, function in functions.items():
             monkeypatch.setattr(pynvml, f"nvml{name}", function)

@@ -20,10 +20,27 @@ def rapl_zone(path, name, energy_uj=0, range_uj=262143328850):
     return write(root() / "class/powercap" / path, name=name, energy_uj=energy_uj, **limits)
 
 
-def amd_gpu(index, pci_id="0x66a1", rocm_position=None, **monitor):
-    """Returns its hwmon folder."""
+def numa_nodes(*cpu_lists, far=21):
+    for index, cpus in enumerate(cpu_lists):
+        distances = " ".join(str(10 if other == index else far) for other in range(len(cpu_lists)))
+        memory = f"Node {index} MemTotal:       196608000 kB"
+        write(root() / f"devices/system/node/node{index}", cpulist=cpus, distance=distances, meminfo=memory)
+
+
+def pci_device(parent, address, vendor="0x10b5", width=16, **files):
+    """Its link is idling at the lowest speed."""
+    link = {"current_link_width": width, "max_link_width": 16}
+    link |= {"current_link_speed": "2.5 GT/s PCIe", "max_link_speed": "8.0 GT/s PCIe"}
+    folder = write(parent / address, vendor=vendor, **link | files)
+    if not (entry := write(root() / "bus/pci/devices") / address).exists():
+        entry.symlink_to(folder)
+    return folder
+
+
+def amd_gpu(index, pci_id="0x66a1", rocm_position=None, below=None, **monitor):
+    """Returns its hwmon folder. `below` is the PCI port that it is plugged into."""
     bus = 0x10 + index
-    card = write(root() / f"devices/pci/0000:{bus:02x}:00.0", vendor="0x1002", device=pci_id)
+    card = write((below or root() / "devices/pci") / f"0000:{bus:02x}:00.0", vendor="0x1002", device=pci_id)
     write(card, mem_info_vram_total=32 << 30, unique_id=f"{0xABC0 + index:016x}")
     link = write(root() / f"class/drm/card{index}") / "device"
     if not link.exists():

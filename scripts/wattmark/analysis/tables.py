@@ -6,10 +6,12 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from wattmark.analysis.links import LINK_COLUMNS, link_rows
 from wattmark.analysis.manifest import Manifest
 from wattmark.analysis.runs import RUN_COLUMNS, Row, run_rows
 from wattmark.analysis.spreadsheet import write_table
 from wattmark.analysis.summary import SUMMARY_COLUMNS, shown_runs, summary_rows
+from wattmark.analysis.topology import TOPOLOGY_COLUMNS, topology_rows
 from wattmark.analysis.traces import TRACE_COLUMNS, trace_rows
 from wattmark.records.model import Metric
 from wattmark.records.store import Run, load
@@ -57,6 +59,23 @@ def _hardest_working(rows: list[Row]) -> Row:
     )
 
 
+def _write_wiring(
+    folder: Path, by_system: dict[str, list[Run]], shown: dict[tuple[str, str], list[Run]], summary: list[Row]
+) -> None:
+    by_point = defaultdict(list)
+    for row in summary:
+        if row["kind"] == "interconnect" and "duration_s" not in json.loads(row["params"]):
+            by_point[row["system"], row["point"]].append(row)
+    links = [row for key, rows in by_point.items() for row in link_rows(rows, shown[key][-1].record.node)]
+    write_table(folder / "links.csv", LINK_COLUMNS, links)
+    parts = (
+        row
+        for name, runs in by_system.items()
+        for row in topology_rows(name, runs, [link for link in links if link["system"] == name])
+    )
+    write_table(folder / "topology.csv", TOPOLOGY_COLUMNS, parts)
+
+
 def write_tables(manifest: Manifest, folder: Path) -> None:
     loaded = load(map(Path, manifest.records))
     for message in loaded.damaged:
@@ -100,7 +119,9 @@ def write_tables(manifest: Manifest, folder: Path) -> None:
     held = [row for rows in traceable.values() for row in rows if "duration_s" in json.loads(row["params"])]
 
     write_table(folder / "runs.csv", RUN_COLUMNS, sorted(runs, key=order))
-    write_table(folder / "summary.csv", SUMMARY_COLUMNS, sorted(summary, key=order))
+    summary.sort(key=order)
+    write_table(folder / "summary.csv", SUMMARY_COLUMNS, summary)
+    _write_wiring(folder, {name: by_system[name] for name in names}, shown, summary)
     write_table(folder / "systems.csv", SYSTEM_COLUMNS, systems)
     for name, points in (("traces", traced), ("endurance", held)):
         rows = (row for point in points for row in trace_rows(shown[point["system"], point["point"]], point))

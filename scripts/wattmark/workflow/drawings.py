@@ -1,4 +1,4 @@
-"""Which figures each workload gets, from the config and the records."""
+"""Which figures each workload and system gets, from the config and the records."""
 
 import re
 from collections import defaultdict
@@ -7,6 +7,7 @@ from wattmark import paths
 from wattmark.records.store import Store, load
 from wattmark.study.config import NAME_PATTERN, Study, System
 from wattmark.study.points import workload_entries
+from wattmark.workflow.plan import Plan
 from wattmark.workloads.registry import BUILT_IN, COMMAND
 
 Kinds = dict[str, str]  # a figure's name, to the kind of workload whose rows it shows
@@ -29,3 +30,10 @@ def figures_by_workload(study: Study) -> dict[str, Kinds]:
             own = [*BUILT_IN.get(kind, COMMAND).figures, *["endurance"] * is_held]
             figures[name] |= dict.fromkeys(own, kind)
     return dict(figures)
+
+
+def systems_to_draw(plan: Plan) -> list[str]:
+    """Those that have records, or are about to."""
+    stored = {folder.parents[3].name for folder in Store(paths.RESULTS).all_run_folders()}
+    planned = {name for name, system in plan.systems.items() if system.sweeps}
+    return sorted(name for name in stored | planned if re.fullmatch(NAME_PATTERN, name))

@@ -17,14 +17,16 @@ from wattmark.records.store import Store
 from wattmark.study.config import Study
 from wattmark.study.loading import load_study
 from wattmark.workflow import slurm, telling
-from wattmark.workflow.drawings import figures_by_workload
+from wattmark.workflow.drawings import figures_by_workload, systems_to_draw
 from wattmark.workflow.plan import Plan, SweepPlan
 from wattmark.workflow.survey import survey_study
 
 FORMATS = ("pdf", "svg", "png", "csv")
 TABLES = [
-    str(paths.RESULTS / f"{name}.csv") for name in ("runs", "summary", "systems", "traces", "endurance")
+    str(paths.RESULTS / f"{name}.csv")
+    for name in ("runs", "summary", "systems", "traces", "endurance", "links", "topology")
 ]
+DIAGRAM = [f"{paths.FIGURES}/{{system}}-topology.{extension}" for extension in FORMATS]
 # Receipts say only that a job ran. Records are no rule's output, so Snakemake never deletes one.
 PULL_RECEIPT = f"{paths.JOBS}/{{invocation}}/pulled/{{image}}"
 SWEEP_RECEIPTS = {
@@ -165,7 +167,8 @@ class Invocation:
         return [workload, *(f"{figure}={kind}" for figure, kind in self._figures[workload].items())]
 
     def figure_files(self, wildcards: Wildcards) -> list[str]:
-        return [file for name in self._workloads() for file in self._figure_files(name)]
+        diagrams = [file.format(system=name) for name in systems_to_draw(self.plan) for file in DIAGRAM]
+        return [file for name in self._workloads() for file in self._figure_files(name)] + diagrams
 
     def figure_rules(self) -> list[tuple[str, list[str], list[str]]]:
         """For each workload: a name for its rule, its files, and its job's arguments."""
@@ -203,6 +206,7 @@ class Invocation:
             ["manifest"],
             ["tables"],
             *(["draw", *self._draw_arguments(name)] for name in self._workloads()),
+            ["diagrams", *systems_to_draw(self.plan)],
         ]
         program = [sys.executable, str(paths.BOOT), "wattmark.workflow.jobs"]
         log = str(paths.SCRATCH / "logs" / "after_error.log")

@@ -91,8 +91,16 @@ def draw(plan: Plan, workload: str, *figures: str) -> None:
         draw_workload(workload, paths.RESULTS, paths.FIGURES, dict(figure.split("=") for figure in figures))
 
 
+def diagrams(plan: Plan, *systems: str) -> None:
+    from wattmark.figures.topology import draw_system
+
+    with host_lock(alone=False):
+        for system in systems:
+            draw_system(system, paths.RESULTS, paths.FIGURES)
+
+
 COMMANDS: dict[str, Callable[..., None]] = {
-    job.__name__: job for job in (pull, sweep, manifest, tables, draw)
+    job.__name__: job for job in (pull, sweep, manifest, tables, draw, diagrams)
 }
 
 

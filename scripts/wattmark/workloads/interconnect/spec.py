@@ -56,7 +56,7 @@ class Interconnect(KernelWorkload[InterconnectOptions]):
     kind = "interconnect"
     revision = 1
     module = "wattmark.workloads.interconnect.benchmark"
-    figures = ("trace",)
+    figures = ("link_map", "link_map_both_ways", "link_classes", "link_sizes", "link_latency", "trace")
     is_bound = False  # it visits every NUMA node itself
     options_model = InterconnectOptions
 
