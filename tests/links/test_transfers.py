@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 from collections import Counter
 from pathlib import Path
 
@@ -56,6 +57,18 @@ def test_each_method_reports_its_own_rate_in_its_own_direction(monkeypatch, is_h
         ("gpu2", "gpu5"),
     ]
     assert world.pinned_flags == {0x20000003 if is_hip else 3}
+
+
+def test_copies_that_hold_their_thread_still_go_both_ways_at_once(world, monkeypatch):
+    threads, real = {}, world.transfer
+
+    def transfer(method, target, source, size_bytes, stream):
+        threads[stream.ptr] = threading.get_ident()
+        real(method, target, source, size_bytes, stream)
+
+    world.transfer = transfer
+    run_worker(monkeypatch, worker_settings(methods=["pageable"]))
+    assert len(set(threads.values())) == 2
 
 
 def test_latency_waits_for_each_transfer_and_the_ladder_does_not(world, monkeypatch):

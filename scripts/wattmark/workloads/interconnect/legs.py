@@ -114,7 +114,6 @@ class Migration(Leg):
             self.start = self._prefetcher(target)
         else:
             self._touch, self.start = self._toucher(), self._fault
-        self.reset()
 
     def _prefetcher(self, end: End) -> Action:
         gpu = end if isinstance(end, Gpu) else self.gpu
@@ -153,8 +152,9 @@ class Migration(Leg):
 
     def count_wrong(self) -> int:
         self._locate(self.target, self._memory)
-        self.rewind()
-        self._locate(self.source, self._memory)
+        if isinstance(self.source, Host):
+            self.rewind()
+            self._locate(self.source, self._memory)
         self._bring_to(self.gpu)
         return self.gpu.count_wrong(self._memory, self.count, self.source.salt, self._stamps)
 

@@ -14,12 +14,14 @@ MOST_STEPS_A_ROUND = 2000
 LEAST_MIGRATION_RATIO = 2.0
 
 
-def _run(legs: list[Leg], steps: int) -> None:
+def _run(legs: list[Leg], steps: int) -> float:
+    """Returns when it ended, so that the time to wake another thread is not counted."""
     for _ in range(steps):
         for leg in legs:
             leg.start()
     for leg in legs:
         leg.wait()
+    return time.monotonic()
 
 
 class Transfer:
@@ -35,15 +37,14 @@ class Transfer:
         for leg in legs if rewinds else []:
             leg.rewind()
         start_s = time.monotonic()
-        if len(legs) > 1 and legs[0].blocks:
-            other = self._helper.submit(_run, legs[1:], steps)
-            try:
-                _run(legs[:1], steps)
-            finally:
-                other.result()
-        else:
-            _run(legs, steps)
-        return time.monotonic() - start_s
+        if len(legs) == 1 or not legs[0].blocks:
+            return _run(legs, steps) - start_s
+        other = self._helper.submit(_run, legs[1:], steps)
+        try:
+            end_s = _run(legs[:1], steps)
+        finally:
+            other_end_s = other.result()
+        return max(end_s, other_end_s) - start_s
 
     def _repeat(self, length_s: float, marks: Marks | None = None) -> tuple[int, float]:
         """At least one round. Returns the steps and their seconds, which leave out the rewinding."""
