@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
 import wired
@@ -18,7 +19,7 @@ from wattmark.errors import UserError
 from wattmark.figures.data import read_data
 from wattmark.runner.binding import binding_for
 from wattmark.sensors.machine import probe
-from wattmark.study.loading import checked_study
+from wattmark.study.loading import checked_study, load_study
 from wattmark.study.points import expand
 from wattmark.workflow.slurm import gres
 
@@ -56,6 +57,12 @@ def test_a_set_is_part_of_its_own_counts_point_only():
     assert list(across) == [1, 2, 3, 4, 8]
     assert [count for count in plain if plain[count] != across[count]] == [2]
     assert inside[2] != across[2]
+
+
+def test_sets_are_read_from_a_config_file():
+    Path("config.yaml").write_text("systems: {node: {gpu_sets: [[0, 4]], numa_binding: false}}")
+    system = load_study([], {}).systems["node"]
+    assert (system.gpu_sets, system.numa_binding) == ([[0, 4]], False)
 
 
 def test_workers_get_the_listed_gpus_and_their_cpus(folder, two_cpus, monkeypatch):

@@ -1,5 +1,6 @@
 """A system's `gpu_sets`: which of the node's GPUs each count uses."""
 
+import re
 from collections import Counter
 from typing import Annotated, Any
 
@@ -11,6 +12,14 @@ from wattmark.records.model import Node
 MOST_GPUS = 256
 
 
+def _index(value: Any) -> int:
+    """The config's reader leaves numbers as they were typed."""
+    text = str(value)[:40] if isinstance(value, str | int | float) else type(value).__name__
+    if not re.fullmatch("[0-9]+", text) or int(text) >= MOST_GPUS:
+        raise ValueError(f"{text!r} is no GPU's index. Give whole numbers from 0 to {MOST_GPUS - 1}")
+    return int(text)
+
+
 def _valid(sets: Any) -> Any:
     if not isinstance(sets, list) or not sets or not all(isinstance(part, list) and part for part in sets):
         raise ValueError("it should hold a list of GPU indices for each count, as in [[0, 4], [0, 1, 4, 5]]")
@@ -19,16 +28,12 @@ def _valid(sets: Any) -> Any:
             raise ValueError(
                 f"it has {times} sets of {count} GPU(s). To compare them, make a system for each"
             )
-    for indices in sets:
-        for index in indices:
-            if type(index) is not int or not 0 <= index < MOST_GPUS:
-                raise ValueError(
-                    f"{str(index)[:40]!r} is no GPU's index. Give whole numbers from 0 to {MOST_GPUS - 1}"
-                )
+    numbered = [list(map(_index, part)) for part in sets]
+    for indices in numbered:
         index, times = Counter(indices).most_common(1)[0]
         if times > 1:
             raise ValueError(f"a set names GPU {index} more than once. Name each once")
-    return sets
+    return numbered
 
 
 GpuSets = Annotated[list[list[int]], BeforeValidator(_valid)]
