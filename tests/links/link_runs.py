@@ -52,7 +52,9 @@ def by_case(items, size_bytes=SIZE_BYTES):
     """Windows or absences of one size, by method, mode, source and target."""
     keys = ("variant", "mode", "source", "target")
     return {
-        tuple(item.params[key] for key in keys): item for item in items if item.params["bytes"] == size_bytes
+        tuple(item.params[key] for key in keys): item
+        for item in items
+        if item.params["transfer_bytes"] == size_bytes
     }
 
 

@@ -11,7 +11,17 @@ from wattmark.records.model import Node, Topology
 
 LINK_COLUMNS = [
     *("system", "series", "workload", "backend", "devices", "source", "target", "path", "link_kind"),
-    *("method", "bytes", "median", "min", "max", "unit", "link_class", "class_median", "kind_median"),
+    *(
+        "method",
+        "transfer_bytes",
+        "median",
+        "min",
+        "max",
+        "unit",
+        "link_class",
+        "class_median",
+        "kind_median",
+    ),
     *("slow", "finding", "wiring_fault", "flags", "host", "point"),
 ]
 # A kernel gets more of a link than a copy engine may, so it is asked first.
@@ -44,7 +54,7 @@ def _large_one_way(summary: Iterable[Row]) -> dict[Link, dict[str, Row]]:
     ]
     links: dict[Link, dict[str, Row]] = defaultdict(dict)
     for row in rows:
-        if row["variant"] in JUDGED_BY and row["bytes"] == json.loads(row["params"])["size_bytes"]:
+        if row["variant"] in JUDGED_BY and row["transfer_bytes"] == json.loads(row["params"])["size_bytes"]:
             links[row["source"], row["target"]][row["variant"]] = row
     return links
 

@@ -13,7 +13,7 @@ from wattmark.backends.ports import WORD_BYTES, Action, Memory
 
 
 def _no_managed_memory() -> NoReturn:
-    raise UnavailableError("OpenCL has no managed memory. The cuda and hip back ends do.")
+    raise UnavailableError("OpenCL has no managed memory. Use the cuda or hip back end.")
 
 
 class Port(ports.Port):
@@ -52,7 +52,7 @@ class Port(ports.Port):
 
     def require_mapping(self) -> None:
         raise UnavailableError(
-            "OpenCL cannot make a kernel work on memory where it lies. The cuda and hip back ends can."
+            "OpenCL cannot make a kernel work on memory where it lies. Use the cuda or hip back end."
         )
 
     def require_managed(self, size_bytes: int) -> None:

@@ -108,7 +108,7 @@ def draw(data: Data) -> style.Drawn:
     keys = ["system", "point", "source", "target"]
     judged = [
         system.measured("bandwidth")
-        .query("mode == 'one_way' and bytes == bytes.max()")
+        .query("mode == 'one_way' and transfer_bytes == transfer_bytes.max()")
         .merge(system.links[[*keys, "method"]].rename(columns={"method": "variant"}))
         for system in systems
     ]

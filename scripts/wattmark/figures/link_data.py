@@ -25,12 +25,12 @@ ALARM = "#C1121F"
 @dataclass(frozen=True)
 class SystemLinks:
     label: str
-    rows: Frame  # of the summary, those with no number too, with `source`, `target` and `bytes`
+    rows: Frame  # of the summary, those with no number too, with `source`, `target` and `transfer_bytes`
     links: Frame  # of links.csv
 
     @property
     def size_bytes(self) -> int:
-        return int(self.rows["bytes"].max())
+        return int(self.rows["transfer_bytes"].max())
 
     def measured(self, metric: str) -> Frame:
         return self.rows[(self.rows["metric"] == metric) & self.rows["median"].notna()]
@@ -56,7 +56,7 @@ def systems_of(data: Data) -> list[SystemLinks]:
     links = links.assign(**{column: pd.to_numeric(links[column]) for column in numbers})
     systems = []
     for group in map(_fullest, by_system(rows)):
-        largest = group[group["bytes"] == group["bytes"].max()]
+        largest = group[group["transfer_bytes"] == group["transfer_bytes"].max()]
         is_ours = (links["system"] == group["system"].iloc[0]) & (
             links["point"] == largest["point"].mode()[0]
         )

@@ -94,7 +94,7 @@ def _why_not(axis: Axes, rows: Frame, width_in: float) -> None:
 
 
 def _large(system: SystemLinks, mode: str) -> Frame:
-    return system.rows[(system.rows["mode"] == mode) & (system.rows["bytes"] == system.size_bytes)]
+    return system.rows[(system.rows["mode"] == mode) & (system.rows["transfer_bytes"] == system.size_bytes)]
 
 
 def _draw(data: Data, mode: str) -> style.Drawn:

@@ -43,7 +43,7 @@ def _marks(axis: Axes, method: str, x: Frame, y: Frame | list[float], flags: lis
 def _ladders(system: SystemLinks) -> list[tuple[str, Frame]]:
     rows, panels = system.measured("bandwidth"), []
     for (source, target), link in rows.groupby(["source", "target"], sort=False):
-        if link["bytes"].nunique() > 1:
+        if link["transfer_bytes"].nunique() > 1:
             curves = link.groupby(["variant", "mode"]).filter(lambda curve: len(curve) > 1)
             title = f"{style.short(system.label, 40)}\n{source} to {target} ({system.kind(source, target)})"
             panels.append(((PATHS.index(path_of(source, target)) - 1) % 3, title, curves))
@@ -51,14 +51,18 @@ def _ladders(system: SystemLinks) -> list[tuple[str, Frame]]:
 
 
 def _ladder(axis: Axes, title: str, rows: Frame) -> None:
-    for (method, mode), curve in rows.sort_values("bytes").groupby(["variant", "mode"]):
+    for (method, mode), curve in rows.sort_values("transfer_bytes").groupby(["variant", "mode"]):
         errors = [curve["median"] - curve["min"], curve["max"] - curve["median"]]
         dashes = "--" if mode == "both_ways" else "-"
-        axis.errorbar(curve["bytes"], curve["median"], errors, color=method_colour(method), ls=dashes, lw=1.2)
-        _marks(axis, method, curve["bytes"], curve["median"], list(curve["flags"]))
+        axis.errorbar(
+            curve["transfer_bytes"], curve["median"], errors, color=method_colour(method), ls=dashes, lw=1.2
+        )
+        _marks(axis, method, curve["transfer_bytes"], curve["median"], list(curve["flags"]))
     axis.set(xscale="log", yscale="log", ylabel="GB/s")
     axis.set_title(title, size=9)
-    ticks = [size for size in (1 << 10, 1 << 15, 1 << 20, 1 << 25, 1 << 30) if size <= rows["bytes"].max()]
+    ticks = [
+        size for size in (1 << 10, 1 << 15, 1 << 20, 1 << 25, 1 << 30) if size <= rows["transfer_bytes"].max()
+    ]
     axis.set_xticks(ticks, map(size_name, ticks), fontsize=8)
     axis.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     for scale in (axis.xaxis, axis.yaxis):

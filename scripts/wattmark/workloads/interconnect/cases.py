@@ -20,7 +20,7 @@ class Case:
 
     @property
     def params(self) -> dict[str, Any]:
-        link = {"source": self.source, "target": self.target, "bytes": self.size_bytes}
+        link = {"source": self.source, "target": self.target, "transfer_bytes": self.size_bytes}
         return {"variant": self.method, "mode": self.mode, **link}
 
     @property
