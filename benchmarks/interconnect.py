@@ -7,7 +7,6 @@ import sys
 import time
 
 from harness import measure
-
 from wattmark.backends import numa
 from wattmark.sensors.machine import probe
 from wattmark.workloads.interconnect.spec import layout

@@ -8,7 +8,7 @@ import pytest
 
 from support import sysfs
 from support.folder import REPOSITORY, command
-from wattmark.figures.registry import FIGURES
+from wattmark.workloads.resnet50.spec import ResNet50
 
 
 def logged(name):
@@ -41,7 +41,9 @@ def test_a_real_small_study_on_tensorflow(folder):
         )
     assert folder.table("summary", precision="tf32")[0]["notes"] == "A CPU has no tf32."
     expected = {
-        f"resnet50-{name}.{extension}" for name in FIGURES for extension in ("pdf", "svg", "png", "csv")
+        f"{name}.{extension}"
+        for name in (f"{point['system']}-topology", *(f"resnet50-{name}" for name in ResNet50.figures))
+        for extension in ("pdf", "svg", "png", "csv")
     }
     assert {path.name for path in Path("results/figures").iterdir()} == expected
     assert "no RAPL zones" in Path("results/figures/resnet50-per_watt.csv").read_text()

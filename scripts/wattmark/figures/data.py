@@ -127,7 +127,8 @@ def _one_protocol_each(points: Frame) -> Frame:
     chosen = (
         best_group(_current(group, "params"), "params", "devices", "measured_at") for _, group in groups
     )
-    return pd.concat([points[:0], *chosen]).sort_index()
+    # One count may have been measured on several sets of GPUs.
+    return _newest_each(pd.concat([points[:0], *chosen])).drop(columns="is_held")
 
 
 def one_batch_each(rows: Frame) -> Frame:

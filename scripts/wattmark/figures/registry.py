@@ -11,6 +11,9 @@ from wattmark.figures import (
     batch_size,
     efficiency,
     endurance,
+    link_classes,
+    link_map,
+    link_sizes,
     matmul,
     per_watt,
     precision,
@@ -41,6 +44,11 @@ FIGURES: dict[str, Callable[[Data], style.Drawn]] = {
     "kernel_times": kernel_times.draw,
     "time_to_solution": time_to_solution.draw,
     "on_roofline": on_roofline.draw,
+    "link_map": link_map.draw,
+    "link_map_both_ways": link_map.draw_both_ways,
+    "link_classes": link_classes.draw,
+    "link_sizes": link_sizes.draw,
+    "link_latency": link_sizes.draw_latency,
 }
 
 

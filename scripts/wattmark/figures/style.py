@@ -196,10 +196,12 @@ def empty(data: Data, title: str, reasons: Sequence[str]) -> Drawn:
     """A figure that says why it has nothing to show."""
     if data.rows["median"].isna().all():
         reasons = ["No run on a real device has finished; summary.csv and runs.csv say why."]
+    return stated(f"{data.workload}: {title}", reasons)
+
+
+def stated(title: str, reasons: Sequence[str]) -> Drawn:
     lines = [line for reason in dict.fromkeys(reasons) for line in textwrap.wrap(reason, 88)]
     figure = Figure((NARROWEST_IN, 0.8 + 0.2 * len(lines)))
-    figure.text(
-        0.02, 1 - 0.15 / figure.get_figheight(), f"{data.workload}: {title}", va="top", size=12, weight="bold"
-    )
+    figure.text(0.02, 1 - 0.15 / figure.get_figheight(), title, va="top", size=12, weight="bold")
     figure.text(0.02, 0.2 / figure.get_figheight(), "\n".join(lines), color=GREY)
     return Drawn(figure, pd.DataFrame({"reason": list(dict.fromkeys(reasons))}))

@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Generic, Literal, Protocol, TypeVar
 from pydantic import Field
 
 from wattmark.options import Axis, Count, Seconds, Section, Text
-from wattmark.records.model import Absence, Metric, Status, Vendor, Window
+from wattmark.records.model import Absence, Metric, Status, Topology, Vendor, Window
 
 Effort = Literal["quick", "full"]
 Engine = Literal["tensorflow", "jax", "tf_cnn_benchmarks"]
@@ -84,6 +84,8 @@ class Place:
     cache: Path
     vendor: Vendor | None
     folder: Path | None = None  # the run's own, for its artefacts
+    gpu_indices: tuple[int, ...] = ()  # the node's numbers for the worker's devices, in its order
+    topology: Topology | None = None
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,7 @@ class Workload(ABC, Generic[OptionsT]):
     revision: ClassVar[int]  # raise it when the workload comes to measure something different
     figures: ClassVar[tuple[str, ...]] = ("scaling", "efficiency", "per_watt", "trace")
     artefacts: ClassVar[dict[str, str]] = {}  # name to file, of those that a worker may leave in Place.folder
+    is_bound: ClassVar[bool] = True  # to the CPUs of its GPUs' NUMA nodes
     options_model: type[OptionsT]
 
     @abstractmethod

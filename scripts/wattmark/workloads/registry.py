@@ -6,6 +6,7 @@ from wattmark.workloads.base import Workload
 from wattmark.workloads.cifar10.spec import Cifar10
 from wattmark.workloads.command import Command
 from wattmark.workloads.detonation.spec import Detonation
+from wattmark.workloads.interconnect.spec import Interconnect
 from wattmark.workloads.kernels.physics_specs import Binning, Histogram, Kde, Rayleigh
 from wattmark.workloads.kernels.roofline_spec import Roofline
 from wattmark.workloads.matmul.spec import Matmul
@@ -21,6 +22,7 @@ BUILT_IN: dict[str, Workload[Any]] = {
     "detonation": Detonation(),
     "matmul": Matmul(),
     "cifar10": Cifar10(),
+    "interconnect": Interconnect(),
 }
 COMMAND = Command()
 
