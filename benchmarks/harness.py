@@ -1,5 +1,6 @@
 """Running a workload as a study would, without the study, so that a peer can run beside it."""
 
+import multiprocessing
 import tempfile
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from wattmark.runner.run import Runner
 from wattmark.sensors.machine import probe
 from wattmark.study.config import System
 from wattmark.study.loading import checked_study
-from wattmark.study.points import expand
+from wattmark.study.points import devices_of, expand
 
 
 def measure(name, options, engine="jax", env=None):
@@ -19,7 +20,7 @@ def measure(name, options, engine="jax", env=None):
     system, machine, windows = System(env=env or {}), probe(), []
     cache = (paths.COMPILE_CACHE / "benchmarks").absolute()
     for planned in expand(study, "this", system, machine.node):
-        devices = machine.node.devices[: planned.devices]
+        devices = devices_of(planned, machine.node)
         with host_lock(alone=True) as lock, tempfile.TemporaryDirectory() as folder:
             bench = Bench(machine, devices, Path(folder), lock, lambda: True)
             runner = Runner(study, system, planned, bench, cache, planned.entry.options.time_limit_s)
@@ -39,3 +40,9 @@ def describe_machine():
 
 def print_ratio(what, ours, peer_name, peer, unit):
     print(f"{what}: {ours:,.1f} {unit}; {peer_name} {peer:,.1f}; ratio {ours / peer:.3f}", flush=True)
+
+
+def apart(function, *arguments, limit_s=None):
+    """In a process that ends, so that a peer holds no memory of the GPU while Wattmark runs."""
+    with multiprocessing.get_context("spawn").Pool(1) as process:
+        return process.apply_async(function, arguments).get(limit_s)

@@ -1,69 +1,76 @@
-"""Wattmark's copies of 1 GiB between the host and one GPU, beside PyTorch's. Needs a GPU and `torch`.
+"""Pinned copies of 1 GiB between the host and one GPU, beside PyTorch's. Needs a GPU and `torch`.
 
-Exits non-zero unless the pinned ones reach 98% of PyTorch's.
+A shared host's PCIe rate drifts, so the two take turns. Exits non-zero if Wattmark's median is under 98%.
 """
 
+import argparse
+import statistics
 import sys
 import time
 
-from harness import measure
+from harness import apart, describe_machine, measure, print_ratio
 from wattmark.backends import numa
 from wattmark.sensors.machine import probe
 from wattmark.workloads.interconnect.spec import layout
 
 SIZE_MIB = 1024
 LEAST_SHARE = 0.98
-WINDOWS_S = {"explicit": 2.0, "pageable": 0.5}
-NAMES = {"explicit": "pinned", "pageable": "pageable"}
+WINDOW_S = 1.0
+DIRECTIONS = ("host to GPU", "GPU to host")
 
 
-def pytorch_gb_s(method: str, to_gpu: bool) -> float:
-    import torch  # only after Wattmark's run, whose GPU it would share
+def pytorch_gb_s(placement):
+    import torch
 
-    host = torch.empty(SIZE_MIB << 18, dtype=torch.int32, pin_memory=method == "explicit")
-    device = torch.randint(1 << 30, host.shape, dtype=torch.int32, device="cuda")
-    host.copy_(device)
-    target, source = (device, host) if to_gpu else (host, device)
-
-    def seconds(copies: int) -> float:
+    def seconds(target, source, copies):
         start_s = time.monotonic()
         for _ in range(copies):
             target.copy_(source, non_blocking=True)
         torch.cuda.synchronize()
         return time.monotonic() - start_s
 
-    copies = max(round(WINDOWS_S[method] / (seconds(2) / 2)), 2)
-    return copies * (SIZE_MIB << 20) / seconds(copies) / 1e9
+    with numa.placed_on(**placement):
+        host = torch.empty(SIZE_MIB << 18, dtype=torch.int32, pin_memory=True)
+        device = torch.randint(1 << 30, host.shape, dtype=torch.int32, device="cuda")
+        host.copy_(device)
+        rates = []
+        for ends in ((device, host), (host, device)):
+            copies = max(round(WINDOW_S * 6 / seconds(*ends, 6)), 2)
+            rates.append(copies * (SIZE_MIB << 20) / seconds(*ends, copies) / 1e9)
+        return rates
 
 
-def main() -> int:
+def wattmark_gb_s(host, gpu):
+    options = {"gpus": 1, "methods": "explicit", "size_mib": SIZE_MIB, "ladder": False, "window_s": WINDOW_S}
+    rates = {
+        (window.params["source"], window.params["target"]): window.metrics[0].value
+        for window in measure("interconnect", options)
+        if window.params["mode"] == "one_way"
+    }
+    return [rates[host, gpu], rates[gpu, host]]
+
+
+def main(rounds):
     node = probe().node
     if not node.devices:
         sys.exit("This benchmark needs a GPU.")
+    describe_machine()
     names = layout((node.devices[0].gpu_index,), node.topology)
     host, gpu = names["samples"][0]
-    options = {"gpus": 1, "methods": list(NAMES), "size_mib": SIZE_MIB, "ladder": False}
-    ours = {}
-    for window in measure("interconnect", options):
-        case, value = window.params, window.metrics[0].value
-        if host in (case["source"], case["target"]):
-            ours[case["variant"], case["mode"], case["target"]] = value
-            link = f"{case['source']} to {case['target']}, {case['mode'].replace('_', ' ')}"
-            print(f"Wattmark, {NAMES[case['variant']]}, {link}: {value:.2f} GB/s", *window.flags, flush=True)
-
+    ours, theirs = [], []
+    for _ in range(rounds):
+        ours.append(wattmark_gb_s(host, gpu))
+        theirs.append(apart(pytorch_gb_s, names["hosts"][host]))
+        print("Wattmark {:.2f}, {:.2f}; PyTorch {:.2f}, {:.2f}".format(*ours[-1], *theirs[-1]), flush=True)
     shares = []
-    with numa.placed_on(**names["hosts"][host]):
-        for method, name in NAMES.items():
-            for source, target in ((host, gpu), (gpu, host)):
-                theirs = pytorch_gb_s(method, to_gpu=target == gpu)
-                share = ours[method, "one_way", target] / theirs
-                shares += [share] * (method == "explicit")
-                line = (
-                    f"PyTorch, {name}, {source} to {target}: {theirs:.2f} GB/s. Wattmark reaches {share:.1%}"
-                )
-                print(line, flush=True)
+    for index, direction in enumerate(DIRECTIONS):
+        our, their = (statistics.median(turn[index] for turn in side) for side in (ours, theirs))
+        print_ratio(direction, our, "PyTorch", their, "GB/s")
+        shares.append(our / their)
     return int(min(shares) < LEAST_SHARE)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    sys.exit(main(parser.parse_args().rounds))

@@ -17,7 +17,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import describe_machine, measure, print_ratio
+from harness import apart, describe_machine, measure, print_ratio
 from wattmark.backends import host
 from wattmark.workloads.cases import WINDOW_S
 from wattmark.workloads.kernels import kde, rayleigh
@@ -76,12 +76,6 @@ def calls_per_s(call, wait):
     count = math.ceil(WINDOW_S["quick"] * 5 / seconds(5))
     seconds(max(count // 7, 1))
     return count / seconds(count)
-
-
-def apart(function, *arguments, limit_s=None):
-    """In a process that ends, so that a peer holds no memory of the GPU while Wattmark runs."""
-    with multiprocessing.get_context("spawn").Pool(1) as process:
-        return process.apply_async(function, arguments).get(limit_s)
 
 
 def torch_histogram(size, bins):

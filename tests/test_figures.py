@@ -140,4 +140,4 @@ def test_an_edited_command_replaces_the_old_one(old_unit):
     store_command("a", [100] * 3, "new", "cells/s")
     result = drawn("scaling", "solver", workloads={"solver": command("new")})
     assert list(result.rows["median"]) == [100]
-    assert "2 point(s) of another protocol" in words(result)
+    assert "2 point(s) or case(s) of another protocol" in words(result)

@@ -80,11 +80,29 @@ def test_workers_get_the_listed_gpus_and_their_cpus(folder, two_cpus, monkeypatc
     assert f"Cpus_allowed_list:\t{two_cpus[1]}\n" in log_of(folder, 2)
 
 
+@pytest.mark.parametrize(
+    ("system", "bound", "settings"),
+    [
+        ({}, ["kde"], {}),
+        ({"numa_binding": True}, ["kde", "own"], {"own": True}),
+        ({"numa_binding": False}, [], {"kde": False}),
+        ({"gpu_sets": [[1]]}, ["kde", "own"], {}),
+    ],
+)
+def test_a_users_program_is_bound_only_when_asked(system, bound, settings):
+    named = {
+        planned.entry.name: planned for planned in points({"gpus": 1, **system}, {"kde": None, "own": SHOW})
+    }
+    assert [name for name, planned in named.items() if planned.is_bound] == bound
+    stored = {name: planned.point.settings.get("numa_binding") for name, planned in named.items()}
+    assert {name: value for name, value in stored.items() if value is not None} == settings
+
+
 def test_binding_can_be_turned_off_and_that_is_another_point(folder, two_cpus):
-    (record,) = sweep(SHOW, {"gpus": 1, "numa_binding": False})
+    (record,) = sweep(SHOW, {"gpu_sets": [[1]], "gpus": 1, "numa_binding": False})
     assert record.binding is None
     assert f"Cpus_allowed_list:\t{two_cpus[0]}\n" not in log_of(folder, 1)
-    assert record.point.key != points({"gpus": 1})[0].point.key
+    assert record.point.key != points({"gpu_sets": [[1]], "gpus": 1})[0].point.key
 
 
 def test_interconnect_runs_once_unbound_and_is_told_the_nodes_names(two_cpus):

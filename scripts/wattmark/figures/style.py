@@ -172,7 +172,7 @@ def _absent_notes(data: Data) -> list[str]:
         "gave no number; summary.csv says why": data.points["median"].isna().sum(),
         "of another protocol are only in summary.csv": data.superseded_count,
     }
-    return [f"{count} point(s) {what}." for what, count in counts.items() if count]
+    return [f"{count} point(s) or case(s) {what}." for what, count in counts.items() if count]
 
 
 def finish(figure: Figure, data: Data, title: str, rows: Frame, notes: Sequence[str] = ()) -> Drawn:
@@ -196,6 +196,7 @@ def empty(data: Data, title: str, reasons: Sequence[str]) -> Drawn:
     """A figure that says why it has nothing to show."""
     if data.rows["median"].isna().all():
         reasons = ["No run on a real device has finished; summary.csv and runs.csv say why."]
+        reasons += [textwrap.shorten(note, 260) for note in data.rows["notes"].unique()[:3] if note]
     return stated(f"{data.workload}: {title}", reasons)
 
 

@@ -50,10 +50,9 @@ def attempt(
         sampler = Sampler(bench.machine.sensors, write, neighbours.watch, origin_s)
 
         def on_line(line: str, time_s: float) -> None:
-            is_ours = line.startswith("WATTMARK ")
-            if (line != EXITED and reader.feed(line, time_s)) or is_ours:
+            if line == EXITED or reader.feed(line, time_s):
                 sampler.mark_edge()
-            if not is_ours and line.strip():
+            if not line.startswith("WATTMARK ") and line.strip():
                 last_lines.append(line.strip())
 
         with sampler.running():

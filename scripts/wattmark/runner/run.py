@@ -58,6 +58,8 @@ class Runner:
         extra_flags = ["logical_devices"] if is_logical else []
         inherited = {} if entry.container else dict(os.environ)
         artefacts = {"log": LOG_FILE, "trace": TRACE_FILE, **entry.workload.artefacts}
+        # So that a median never mixes bound repeats with free ones.
+        hardware = hardware | ({"workers": "bound to NUMA nodes"} if self._binding else {})
         return Record(
             point=planned.point,
             status=outcome.status,
@@ -100,7 +102,7 @@ class Runner:
                 f"The image {entry.container} has gone or changed since it was pulled. Run again."
             )
         self.cache.mkdir(parents=True, exist_ok=True)
-        if entry.workload.is_bound and self.system.numa_binding:
+        if self.planned.is_bound:
             self._binding = binding_for(self.bench.machine.node.topology, self.bench.devices)
         launcher = Launcher(
             self.system,

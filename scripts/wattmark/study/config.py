@@ -91,8 +91,8 @@ class System(Section):
     """GPU counts. When absent: found by probing."""
     gpu_sets: GpuSets | None = None
     """Which GPUs a count uses, by the node's indices: [[0, 4], [0, 1, 4, 5]]. Other counts take the first."""
-    numa_binding: bool = True
-    """Hold each worker to the CPUs of its GPUs' NUMA nodes."""
+    numa_binding: bool | None = None
+    """Hold workers to the CPUs of their GPUs' NUMA nodes. When absent: all but your own programs."""
     cpu_devices: Axis[Annotated[Count, Field(le=64)]] | None = None
     """Measure the CPU, as this many logical devices, even where there are GPUs."""
     container: Text | None = None

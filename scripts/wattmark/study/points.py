@@ -36,6 +36,7 @@ class Planned:
     variant: Variant
     target: Target
     devices: int
+    is_bound: bool = False  # to the CPUs of its GPUs' NUMA nodes
 
 
 def workload_entries(study: Study, system_name: str, system: System) -> list[Entry]:
@@ -133,18 +134,22 @@ def expand(study: Study, name: str, system: System, node: Node | None) -> list[P
         offered = _device_counts(study, name, system, entry, node)
         counts = entry.workload.device_counts(entry.options, study.defaults, offered)
         held = entry.options.model_dump(include={"duration_s"}, exclude_none=True)
-        if target.is_gpu and entry.workload.is_bound and not system.numa_binding:
-            held["numa_binding"] = False
         for variant in entry.workload.variants(entry.options, study.defaults, target):
             for count in counts:
                 settings = {**variant.settings, **shared, **held, **chosen.get(count, {}), "devices": count}
+                # A user's program may count on all of the CPUs, so it is bound only when that is asked for.
+                usually = entry.workload is not COMMAND or count in chosen
+                can_be_bound = target.is_gpu and entry.workload.is_bound
+                is_bound = can_be_bound and (usually if system.numa_binding is None else system.numa_binding)
+                if can_be_bound and is_bound != usually:
+                    settings["numa_binding"] = is_bound
                 point = Point(
                     workload=entry.name,
                     kind=entry.workload.kind,
                     revision=entry.workload.revision,
                     settings=settings,
                 )
-                planned.setdefault(point.key, Planned(point, entry, variant, target, count))
+                planned.setdefault(point.key, Planned(point, entry, variant, target, count, is_bound))
                 if len(planned) * study.repeats > MOST_RUNS:
                     raise UserError(TOO_MANY_RUNS)
     return list(planned.values())

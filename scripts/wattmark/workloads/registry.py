@@ -14,15 +14,15 @@ from wattmark.workloads.resnet50.spec import ResNet50
 
 BUILT_IN: dict[str, Workload[Any]] = {
     "resnet50": ResNet50(),
+    "cifar10": Cifar10(),
+    "matmul": Matmul(),
     "roofline": Roofline(),
+    "detonation": Detonation(),
+    "interconnect": Interconnect(),
     "kde": Kde(),
     "histogram": Histogram(),
     "rayleigh": Rayleigh(),
     "binning": Binning(),
-    "detonation": Detonation(),
-    "matmul": Matmul(),
-    "cifar10": Cifar10(),
-    "interconnect": Interconnect(),
 }
 COMMAND = Command()
 

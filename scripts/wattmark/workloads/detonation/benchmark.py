@@ -99,7 +99,7 @@ def _time_case(case: dict[str, Any], devices: list[Device], coarse: Array, setti
     check = measured.check + "; split and whole give the same field" * (len(owners) > 1)
     # OpenCL does not say which way its copies go.
     lacks_peers = settings["backend"] in ("cuda", "hip") and not solver.has_peer_access
-    measured.timed.report(metrics, check, case, ["no_peer_access"] * lacks_peers)
+    measured.timed.report(metrics, check, case, ["staged"] * lacks_peers)
 
 
 def run(settings: dict[str, Any]) -> None:

@@ -96,7 +96,7 @@ def run(settings: dict[str, Any]) -> None:
             for case in cases_at(name, settings):
                 tour.visit(case, home, helper)
         home.release()
-    # Only now: each report makes the runner read the GPUs' counters, which would disturb the next burst.
+    # Only now: reading thousands of reports would keep the runner busy beside the bursts.
     for case, timed in tour.measured:
         _report(case, timed)
     for case, lack in tour.absent:
