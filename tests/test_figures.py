@@ -124,9 +124,9 @@ def test_eight_systems_fit_their_figures():
     store_lab(counts=(1, 8), batches=(64,))
     make_tables()
     data = read_data(Path("results"), "resnet50")
-    for name, draw in FIGURES.items():
+    for name in RESNET_FIGURES:
         with mpl.rc_context(style.RC):
-            figure = draw(data).figure
+            figure = FIGURES[name](data).figure
             figure.draw_without_rendering()
         boxes = [part.get_tightbbox() for part in (*figure.axes, *figure.legends, *figure.texts)]
         assert all(figure.bbox.padded(1).contains(*corner) for box in boxes for corner in box.corners()), name

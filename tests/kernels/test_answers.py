@@ -101,7 +101,7 @@ def test_the_inputs_mean_something():
     ("module", "case", "old", "new"),
     [
         (kde, {"precision": "fp32", "points": 50}, "int event = 0", "int event = 1"),
-        (kde, {"precision": "fp64", "points": 50}, "EXPONENTIAL exp", "EXPONENTIAL expf"),
+        (kde, {"precision": "fp64", "points": 50}, "const double rest", "const float rest"),
         (kde, {"precision": "fp32", "points": 50}, "FOR_EACH(point, point_count)", "FOR_EACH(point, 49)"),
         (rayleigh, {"frequencies": 50}, "const double turns", "const float turns"),
         (rayleigh, {"frequencies": 50}, "int event = 0", "int event = 1"),

@@ -67,7 +67,7 @@ def test_sets_are_read_from_a_config_file():
 
 def test_workers_get_the_listed_gpus_and_their_cpus(folder, two_cpus, monkeypatch):
     monkeypatch.setenv("ROCR_VISIBLE_DEVICES", "6,5,1,4")
-    records = sweep(SHOW, {"gpus": [1, 2, 3], "gpu_sets": [[1], [4, 6]]})
+    records = sweep(SHOW, {"gpus": [1, 2, 3], "gpu_sets": [[1], [4, 6]], "numa_binding": True})
     assert {record.device_ids: record.binding.numa_nodes for record in records} == {
         "1": [0],
         "4,6": [1],

@@ -39,9 +39,15 @@ class Event:
 class Queue(base.Queue):
     def __init__(self, context: Any, device: Any) -> None:
         self.native = cl.CommandQueue(context, device, cl.command_queue_properties.PROFILING_ENABLE)
+        self._typed: set[Any] = set()
 
     def launch(self, kernel: Any, items: int, *arguments: Argument, group: int = GROUP_SIZE) -> None:
         natives = [value.handle if isinstance(value, Buffer) else value for value in arguments]
+        if kernel not in self._typed:  # told the types, PyOpenCL launches several times faster
+            kernel.set_scalar_arg_dtypes(
+                [None if isinstance(value, Buffer) else value.dtype for value in arguments]
+            )
+            self._typed.add(kernel)
         with _allocating():
             kernel(self.native, (-(-items // group) * group,), (group,), *natives)
 
