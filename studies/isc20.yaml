@@ -22,6 +22,11 @@ workloads:
       gpus: 1
       precision: [fp32, fp16]
       xla: [false, true]
+  # The poster's other half, and the links that explain its scaling. The solver is ours, so its times are
+  # not the poster's. These run on the host, through CuPy; before ROCm 7, give them `backend: opencl`.
+  detonation: {precision: fp64, scaling: strong, physics_cells: 384x136}
+  roofline: {precision: fp64}
+  interconnect:
 
 # The batches are the poster's: the largest power of two that fits each card.
 systems:

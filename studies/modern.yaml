@@ -1,4 +1,4 @@
-# Today's NVIDIA and AMD nodes, on the built-in ResNet-50 in the vendors' TensorFlow images.
+# Today's NVIDIA and AMD nodes, on ResNet-50 in the vendors' TensorFlow images, and what explains it.
 #
 # To use it, keep the systems that you have, and set their `match` and `slurm`.
 effort: full
@@ -13,6 +13,11 @@ workloads:
     - {gpus: 1, mode: [training, inference], precision: [fp32, tf32, fp16, bf16], xla: [false, true], batch_size: 256}
     # Batch sizes, on one GPU.
     - {gpus: 1, mode: training, precision: bf16, xla: true, batch_size: [32, 64, 128, 512, auto]}
+  matmul:
+  # These run on the host, through CuPy.
+  roofline:
+  detonation:
+  interconnect:
 
 systems:
   a100:

@@ -14,6 +14,7 @@ from wattmark.study.config import System
 from wattmark.study.loading import checked_study, load_study
 from wattmark.study.points import expand
 from wattmark.study.schema import config_schema
+from wattmark.workloads.registry import BUILT_IN
 from wattmark.workloads.resnet50 import original
 
 SOLVER = "{command: x, metric: y"
@@ -239,3 +240,27 @@ def test_conda_pins_what_make_pins():
     for path in REPOSITORY.glob("envs/*.yaml"):
         packages = yaml.safe_load(path.read_text())["dependencies"][-1]["pip"]
         assert {re.sub(r"\[.*\]", "", package) for package in packages} <= pins
+
+
+EVERY_KEY = """
+workloads:
+  resnet50: {engine: jax, mode: training, batch_size: 8, precision: bf16, xla: true, warmup_steps: 1, steps: 2}
+  cifar10: {engine: jax, mode: inference, batch_size: 8, precision: fp16, xla: true, warmup_steps: 1, steps: 2}
+  matmul: {engine: tensorflow, size: 512, variant: dense, precision: fp64, xla: false, warmup_steps: 1, steps: 2}
+  roofline: {backend: cuda, precision: int32, variant: curve, multiply_adds: [0, 8], size: 1_000_000, window_s: 1.5}
+  kde: {backend: cuda, precision: fp64, size: 100, points: 10, duration_s: 60}
+  rayleigh: {backend: opencl, size: 100, frequencies: 10, timeout_s: 9}
+  histogram: {backend: cuda, variant: shared, bins: 10, size: 100}
+  binning: {backend: cuda, variant: sort, size: 9000, width: 2.5, block: 128, packing: 0.3, capacity: 64}
+  interconnect: {backend: cuda, methods: mapped, size_mib: 64, ladder: false}
+  detonation: {backend: cuda, precision: fp32, cells: 1024x362, scaling: weak, physics_cells: 192x68, courant: 0.5,
+    subdomains_per_device: 2, steps_per_exchange: 4, plenum_atm: 9.5, plenum_k: 310, throat_share: 0.25, exhaust_bar: 0.9}
+"""
+
+
+def test_every_key_of_a_built_in_workload_can_be_typed():
+    study = load(EVERY_KEY)
+    shared = {"gpus", "container", "timeout_s", "duration_s", "window_s", "benchmark_path", "extra_args"}
+    for name, workload in BUILT_IN.items():
+        assert workload.options_model.model_fields.keys() - shared <= study.workloads[name].keys()
+    assert len(expand(study, "a", System(), gpu_node(1))) == len(BUILT_IN)

@@ -8,6 +8,7 @@ import pytest
 
 from support import sysfs
 from support.folder import REPOSITORY, command
+from wattmark.workloads.registry import BUILT_IN
 from wattmark.workloads.resnet50.spec import ResNet50
 
 
@@ -168,19 +169,18 @@ def test_a_named_config_replaces_the_folders(folder):
 def test_the_graph_shows_the_whole_chain(folder):
     folder.configure(systems={"a": {"container": "docker://127.0.0.1:1/never:pulled"}})
     graph = folder.run("--dag")
-    assert all(
-        f'"{rule}' in graph for rule in ("pull_image", "sweep", "manifest", "tables", "draw_resnet50", "all")
-    )
+    assert all(f'"{rule}' in graph for rule in ("pull_image", "sweep", "manifest", "tables", "all"))
+    assert all(f"workload: {name}" in graph and f'"draw_{name}' in graph for name in BUILT_IN)
 
 
-@pytest.mark.parametrize("study", ["isc20", "modern"])
-def test_a_ready_made_study_dry_runs_anywhere(folder, study):
+@pytest.mark.parametrize(("study", "sweeps"), [("isc20", 48), ("modern", 60)])
+def test_a_ready_made_study_dry_runs_anywhere(folder, study, sweeps):
     folder.wattmark("init", "--study", study)
     assert Path("config.yaml").read_text() == (REPOSITORY / f"studies/{study}.yaml").read_text()
     assert "exists already" in folder.wattmark("init", succeeds=False)
     assert folder.run("-n").count("left for elsewhere") == 4
     output = folder.run("-n", "--profile", "slurm")
-    assert (output.count("rule sweep_on_slurm:"), output.count("rule pull_image:")) == (12, 2)
+    assert (output.count("rule sweep_on_slurm:"), output.count("rule pull_image:")) == (sweeps, 2)
 
 
 def test_doctor_gives_a_remedy_for_each_thing_missing(folder):

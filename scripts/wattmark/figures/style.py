@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import EngFormatter, LogFormatter
 
 from wattmark.figures.data import Data, Frame, by_system, devices_name
 from wattmark.records.flags import FLAGS
@@ -61,7 +61,9 @@ def marker(rows: Frame) -> str:
 
 
 def number(value: float) -> str:
-    if abs(value) >= 1e7 or 0 < abs(value) < 1e-3:
+    if abs(value) >= 1e6:
+        return str(EngFormatter()(float(f"{value:.3g}")))
+    if 0 < abs(value) < 1e-3:
         return f"{value:.3g}"
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}"
 

@@ -116,6 +116,7 @@ def _without_a_number(survey: Survey) -> list[str]:
 def _result_cells(row: dict[str, str]) -> list[object]:
     words = [row["workload"], row["engine"] or row["backend"], row["mode"], row["precision"]]
     words += ["XLA" if row["xla"] == "true" else "", row["variant"][:30]]
+    words.append("held" * ("duration_s" in json.loads(row["params"])))
     words.append(textwrap.shorten(case_text(json.loads(row["case"] or "{}")), 30, placeholder="..."))
     return [
         row["system"],

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from wattmark.errors import UserError
-from wattmark.options import Axis, Count
+from wattmark.options import Axis, Count, Positive
 from wattmark.records.model import Metric
 from wattmark.workloads.base import Defaults, Settings, Target, Variant
 from wattmark.workloads.cases import as_variants
@@ -43,7 +43,6 @@ def _is_a_grid(text: str) -> str:
 
 
 Grid = Annotated[str, AfterValidator(_is_a_grid)]
-Number = Annotated[float, Field(strict=True)]
 
 
 class DetonationOptions(KernelOptions):
@@ -59,15 +58,15 @@ class DetonationOptions(KernelOptions):
     """More than 1 shows the cost of the split on a single GPU."""
     steps_per_exchange: Axis[Annotated[Count, Field(ge=2, le=16)]] = [CYCLE_STEPS]
     """Steps between exchanges of halos, which are four cells deep for each."""
-    plenum_atm: Annotated[Number, Field(gt=0, le=100)] = Conditions.plenum_atm
+    plenum_atm: Annotated[Positive, Field(le=100)] = Conditions.plenum_atm
     """The pressure that feeds the injectors."""
-    plenum_k: Annotated[Number, Field(ge=100, le=1000)] = Conditions.plenum_k
+    plenum_k: Annotated[Positive, Field(ge=100, le=1000)] = Conditions.plenum_k
     """The temperature of the fresh mixture in the plenum."""
-    throat_share: Annotated[Number, Field(gt=0, le=1)] = Conditions.throat_share
+    throat_share: Annotated[Positive, Field(le=1)] = Conditions.throat_share
     """The injectors' throat area, as a share of the face."""
-    exhaust_bar: Annotated[Number, Field(gt=0)] = Conditions.exhaust_bar
+    exhaust_bar: Positive = Conditions.exhaust_bar
     """The pressure outside."""
-    courant: Annotated[Number, Field(ge=0.1, le=0.9)] = Conditions.courant
+    courant: Annotated[Positive, Field(ge=0.1, le=0.9)] = Conditions.courant
     """The time step, as a share of the longest stable one."""
 
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from wattmark.options import Axis, Count, Positive
 from wattmark.records.model import Metric
@@ -12,6 +12,7 @@ from wattmark.workloads.base import Defaults, Settings, Target
 from wattmark.workloads.kernels.particles import cells_an_edge
 from wattmark.workloads.kernels.spec import CasesWorkload, KernelOptions, Size, or_fitted
 
+BLOCKS = [32, 64, 128, 256, 512]
 FIGURES = ("rates", "per_nominal", "per_watt", "trace")
 
 
@@ -87,13 +88,19 @@ class Histogram(CasesWorkload[HistogramOptions]):
             yield {"variant": variant, "size": size, "bins": bins, "burst": not options.bins and bins != 1024}
 
 
+def _is_a_block(block: int) -> int:
+    if block not in BLOCKS:
+        raise ValueError(f"{block} is no size of a block. Give a power of two from 32 to 512")
+    return block
+
+
 class BinningOptions(KernelOptions):
     variant: Axis[Literal["host", "host_copy", "simple", "sort", "update"]] | None = None
     size: Axis[Annotated[Count, Field(le=(1 << 31) - 1)]] | None = None
     """Particles."""
     width: Axis[Annotated[Positive, Field(ge=0.1)]] | None = None
     """The least width of a cell, in particle diameters."""
-    block: Axis[Literal[32, 64, 128, 256, 512]] | None = None
+    block: Axis[Annotated[Count, AfterValidator(_is_a_block)]] | None = None
     """For `sort`: the particles that a work group sorts."""
     packing: Annotated[Positive, Field(ge=1e-4, le=1)] = 0.2
     """The share of the box that the particles fill."""
@@ -130,7 +137,7 @@ class Binning(CasesWorkload[BinningOptions]):
         variants = options.variant or (["simple"] if options.duration_s else everything)
         for index, (size, width) in enumerate(_boxes(options, target.is_gpu)):
             for variant in variants:
-                for block in (options.block or [32, 64, 128, 256, 512]) if variant == "sort" else [None]:
+                for block in (options.block or BLOCKS) if variant == "sort" else [None]:
                     has_power = (
                         (index == 0 or options.size or options.width)
                         and (options.variant or not variant.startswith("host"))
