@@ -213,9 +213,9 @@ def test_the_2020_study_has_its_whole_protocol():
     expected = {"gtx1080ti": (64, 5), "rtx2080ti": (64, 5), "v100": (256, 5), "mi50": (256, 100)}
     assert (list(study.systems), study.repeats) == (list(expected), 3)
     for name, (batch, warmup) in expected.items():
-        settings = [
-            planned.point.settings for planned in expand(study, name, study.systems[name], gpu_node(8))
-        ]
+        every = expand(study, name, study.systems[name], gpu_node(8))
+        assert [planned.devices for planned in every if planned.entry.name == "detonation"] == [*range(1, 9)]
+        settings = [planned.point.settings for planned in every if planned.entry.name == "resnet50"]
         variants = [(1, "fp32", True), (1, "fp16", False), (1, "fp16", True)]
         assert [(s["devices"], s["precision"], s["xla"]) for s in settings] == [
             (n, "fp32", False) for n in range(1, 9)
