@@ -101,7 +101,7 @@ def test_a_program_is_restarted_until_the_time_is_up():
 )
 def test_a_round_that_fails_gives_the_run_no_number(second_round, status):
     (record,) = sweep(
-        command(f"if [ -e ran ]; then {second_round}; fi; touch ran; echo rate: 1", duration_s=3)
+        command(f"if [ -e ran ]; then {second_round}; fi; touch ran; echo rate: 1", duration_s=86_400)
     )
     assert (record.status, record.windows) == (status, [])
 

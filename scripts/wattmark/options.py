@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from decimal import Decimal
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -42,6 +43,13 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
+def _spelled_out(value: Any) -> Any:
+    """Large sizes are typed as 2^28, 2**28 or 4e6."""
+    if power := re.fullmatch(r"(\d{1,2}) *(?:\^|\*\*) *(\d{1,2})", str(value)):
+        return int(power[1]) ** int(power[2])
+    return Decimal(value) if re.fullmatch(r"\d+(\.\d+)?[eE]\+?\d{1,2}", str(value)) else value
+
+
 def _plain_text(text: str) -> str:
     if "\0" in text:
         raise ValueError("it holds a NUL character. Remove it")
@@ -66,6 +74,7 @@ def _splits(arguments: str) -> str:
 
 Axis = Annotated[list[T], BeforeValidator(_as_list), AfterValidator(_without_repeats)]
 Count = Annotated[int, BeforeValidator(_not_boolean), Field(ge=1)]
+Large = Annotated[Count, BeforeValidator(_spelled_out)]
 Whole = Annotated[int, BeforeValidator(_not_boolean), Field(ge=0)]
 Positive = Annotated[float, BeforeValidator(_not_boolean), Field(gt=0)]
 Seconds = Annotated[float, BeforeValidator(_not_boolean), Field(gt=0, le=30 * 86400)]

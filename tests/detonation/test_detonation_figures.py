@@ -124,7 +124,7 @@ def test_with_no_roofline_at_all_the_figure_says_so():
 def test_the_finest_readable_field_is_drawn():
     store_solver("a", 5e9)
     finer = store_solver("b", 5e9, cells="384x136")
-    assert "384x136 cells in fp64, on b" in words(drawn("temperature"))
+    assert "cells 384x136, in fp64, on b" in words(drawn("temperature"))
     (finer.folder / FIELD_FILE).write_bytes(b"PK\x03\x04 cut short")
     assert "96x34 cells in fp64, on a" in words(drawn("temperature"))
 

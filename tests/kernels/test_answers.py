@@ -15,7 +15,7 @@ from wattmark.workloads.worker import WrongAnswerError
 ON_THE_CPU = pytest.mark.parametrize("backend", ["openmp", "opencl"])
 LADDER = [0, 1, 37, 1024, 4096]
 BLOCKS = [32, 64, 128, 256, 512]
-prepare_binning = functools.partial(binning.prepare, cache=cpu_settings("openmp")["cache"], packing=0.2)
+prepare_binning = functools.partial(binning.prepare, cache=cpu_settings("openmp")["cache"])
 
 
 def answer(prepare, backend, **case):
@@ -32,9 +32,18 @@ def sabotage(monkeypatch, module, old, new):
     monkeypatch.setattr(module, "SOURCE", Path(module.SOURCE.name))
 
 
+def least_size(backend):
+    """Two rounds of one wave, in fp32."""
+    info = cpu_device(backend).info
+    shape = roofline.shape_of(info)
+    return info.multiprocessors * shape.most_slices * shape.group_bytes // shape.rounds // 2
+
+
 def sweep(backend, precision, k):
     prepare = roofline.Roofline(LADDER, None).prepare
-    return answer(prepare, backend, precision=precision, variant="curve", multiply_adds=k, size=1)
+    return answer(
+        prepare, backend, precision=precision, variant="curve", multiply_adds=k, size=least_size(backend)
+    )
 
 
 @ON_THE_CPU
@@ -67,7 +76,8 @@ def test_roofline_counts_what_it_does():
     found = {}
     for variant, k in (("bandwidth", 0), ("compute", 1024)):
         job = prepare(
-            cpu_device("openmp"), {"precision": "fp64", "variant": variant, "multiply_adds": k, "size": 1}
+            cpu_device("openmp"),
+            {"precision": "fp64", "variant": variant, "multiply_adds": k, "size": least_size("openmp")},
         )
         found |= {metric["name"]: metric["value"] for metric in job.metrics(1e9)}
     size = found.pop("working_set") * 1e9 / 8  # a step of 1024 multiply-adds takes a sixteenth of it
@@ -160,9 +170,7 @@ def test_binning(backend, case, width):
 @pytest.mark.parametrize("variant", ["host", "simple", "update"])
 def test_a_full_cell_is_an_error(variant):
     with pytest.raises(WrongAnswerError, match=r"A cell is full.*`capacity`"):
-        answer(
-            functools.partial(prepare_binning, capacity=8), "openmp", variant=variant, size=10_007, width=3.8
-        )
+        answer(prepare_binning, "openmp", capacity=8, variant=variant, size=10_007, width=3.8)
 
 
 @pytest.mark.parametrize(
@@ -207,3 +215,12 @@ SOURCES = [
 def test_every_kernel_compiles_for_gpus(architecture):
     assert {path for path, *_ in SOURCES} == set(roofline.SOURCE.parent.glob("*.c"))
     assert [compiler_complaints(architecture, *source) for source in SOURCES] == [""] * len(SOURCES)
+
+
+@pytest.mark.parametrize("waves", [0.7, 1, 1.9, 20.9])
+def test_a_rooflines_size_is_the_one_asked_for(waves):
+    prepare, size = roofline.Roofline([0], None).prepare, int(waves * 64 * least_size("openmp"))
+    case = {"precision": "fp32", "variant": "bandwidth", "multiply_adds": 0}
+    assert 0.88 * 4 * size <= prepare(cpu_device("openmp"), case | {"size": size}).bytes_read <= 4 * size
+    with pytest.raises(UnavailableError, match="to fill this device"):
+        prepare(cpu_device("openmp"), case | {"size": 100})

@@ -126,3 +126,22 @@ def test_endurance_states_the_drop():
     drawn, text = draw("kde", "endurance")
     assert "first third 100, last 90.0: drop of 10.0%" in text
     assert set(drawn.rows["quantity"]) >= {"result", "power_w", "temperature_c", "clock_mhz"}
+
+
+def test_a_system_that_was_only_held_stands_beside_the_others():
+    cases = [({"precision": "fp32", "size": 9, "points": 9}, [("rate", "G pairs/s", 95)], {})]
+    store_cases("a", "kde", cases, backend="cuda")
+    for system in "ab":
+        store_cases(system, "kde", cases, backend="cuda", duration_s=10)
+    make_tables()
+    drawn, text = draw("kde", "rates")
+    assert list(zip(drawn.rows["system"], drawn.rows["is_held"], strict=True)) == [("a", False), ("b", True)]
+    assert "1 row(s) of other sizes or settings" in text
+
+
+def test_the_roofline_names_a_size_of_the_users():
+    store_cases(
+        "a", "roofline", [(case | {"size": 5000}, *rest) for case, *rest in roofline_cases(1)], backend="cuda"
+    )
+    make_tables()
+    assert "ridge 17.5 | size 5,000" in draw("roofline", "roofline")[1]

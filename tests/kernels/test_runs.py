@@ -1,6 +1,8 @@
 """Kernel workloads through the runner, into the tables."""
 
 import json
+import os
+import weakref
 
 import pytest
 
@@ -8,6 +10,8 @@ from support.folder import StudyFolder, command
 from support.kernels import cpu_settings
 from support.records import gpu_node, make_tables
 from support.runs import sweep
+from wattmark.backends import host
+from wattmark.backends.devices import open_devices
 from wattmark.errors import UserError
 from wattmark.study.config import System
 from wattmark.study.loading import checked_study
@@ -115,7 +119,7 @@ def test_a_study_of_kernels_beside_a_program_that_has_a_built_in_name(folder):
     folder.configure(
         repeats=1,
         workloads={
-            "roofline": {"precision": "fp32", "size": 1, "multiply_adds": [0, 8], **brief},
+            "roofline": {"precision": "fp32", "size": 1 << 24, "multiply_adds": [0, 8], **brief},
             "binning": {"size": [5000, 2 * 10**9], "width": 3.8, "variant": ["host", "simple"], **brief},
             "kde": {"duration_s": 3},
             "histogram": command("echo rate: 7"),
@@ -137,3 +141,44 @@ def test_a_study_of_kernels_beside_a_program_that_has_a_built_in_name(folder):
     assert {"roofline-roofline", "binning-rates", "kde-endurance", "histogram-scaling"} <= drawn
     assert not {"roofline-endurance", "histogram-rates"} & drawn
     assert "nothing to measure" in folder.run()
+
+
+def test_only_a_systems_env_sets_the_threads(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setenv("OMP_DISPLAY_ENV", "true")
+    for env, threads in (({}, len(os.sched_getaffinity(0))), ({"OMP_NUM_THREADS": "3"}, 3)):
+        sweep({"window_s": 0.01}, {"env": env}, name="rayleigh")
+        assert f"OMP_NUM_THREADS = '{threads}'" in (StudyFolder.runs()[-1].folder / "log.txt").read_text()
+
+
+def test_kernels_do_not_take_an_images_python():
+    system = {"container": "docker://127.0.0.1:1/never:pulled", "python": "/opt/only/in/the/image"}
+    assert sweep({"window_s": 0.01}, system, name="rayleigh")[0].status == "ok"
+
+
+def test_sizes_as_they_are_typed():
+    cases = points("histogram", {"size": ["2^28", "2**10", "4e6", "1.5e3"], "variant": "global", "bins": 4})
+    assert [case["size"] for case in cases[0].point.settings["cases"]] == [2**28, 1024, 4_000_000, 1500]
+    with pytest.raises(UserError, match="size"):
+        points("histogram", {"size": "1.25e1"})
+
+
+def test_a_changed_packing_is_part_of_the_case():
+    usual, loose = (
+        points("binning", options)[0].point.settings["cases"][0] for options in ({}, {"packing": 0.1})
+    )
+    assert loose == usual | {"packing": 0.1}
+
+
+def test_sizes_fit_a_jobs_share_of_memory(monkeypatch):
+    monkeypatch.setattr(host, "group_limits_bytes", lambda root: [400 << 20])
+    for backend in ("openmp", "opencl"):
+        assert driver.fitting_bytes(open_devices(cpu_settings(backend))[0], 512 << 20) == 64 << 20
+
+
+def test_a_histograms_last_input_is_freed_before_the_next(monkeypatch):
+    device, case = open_devices(cpu_settings("openmp"))[0], {"variant": "global", "bins": 4}
+    histogram.prepare(device, case | {"size": 1000})
+    earlier = weakref.ref(histogram._input(device, 1000)[1])
+    monkeypatch.setattr(driver, "tiled", lambda *arguments: earlier())
+    assert histogram._input(device, 2000)[1] is None

@@ -178,3 +178,13 @@ def test_a_curve_spans_sets_and_shows_the_newest_for_a_count():
 def test_a_bad_option_of_interconnect_is_refused_by_name(options, words):
     with pytest.raises(UserError, match=f"^workloads.interconnect.{words}"):
         points({}, {"interconnect": options})
+
+
+def test_a_series_begun_without_binding_stays_so(folder, two_cpus):
+    options, system = {"gpus": 1, "backend": "hip"}, {"python": "/bin/false"}
+    assert sweep(options, system, name="kde")[0].binding
+    (stored,) = Path("results").rglob("record.json")
+    record = json.loads(stored.read_text())
+    del record["node"]["topology"]
+    stored.write_text(json.dumps(record))
+    assert sweep(options, system, name="kde", invocation="second")[-1].binding is None

@@ -164,3 +164,32 @@ def test_a_machine_with_no_gpu_gets_a_stated_skip_and_a_diagram(folder):
         ".png",
         ".csv",
     }
+
+
+def findings():
+    make_tables(repeats=1)
+    return [row["finding"] for row in StudyFolder.table("topology") if row["finding"]]
+
+
+def test_a_gpu_that_lost_every_nvlink_is_named(monkeypatch):
+    wired.nvswitch(monkeypatch, down=12)
+    store_links(monkeypatch, "n", lambda *pair: 20 if 5 in pair else 264, methods=["explicit", "mapped"])
+    assert findings() == ["gpu5: 0 NVLinks are up, against 12 on another GPU."]
+
+
+def test_lost_xgmi_lanes_are_named(monkeypatch):
+    monkeypatch.setitem(wired.MI250X_LANES, (0, 1), 2)
+    store_links(monkeypatch, "n", wired.mi250x(monkeypatch), methods=["explicit", "mapped"])
+    assert [finding[:37] for finding in findings()] == [
+        f"gpu{n}: its widest xGMI link has 2 lane" for n in (0, 1)
+    ]
+
+
+def test_links_that_cannot_be_judged_get_no_all_clear(monkeypatch):
+    store_links(
+        monkeypatch, "n", wired.nvidia(monkeypatch, "x", 0, lambda a, b: 1.0, count=2), methods=["mapped"]
+    )
+    make_tables(repeats=1)
+    assert {row["slow"] for row in StudyFolder.table("links", path="GPU to GPU")} == {""}
+    figure = link_classes.draw(read_data(paths.RESULTS, "interconnect")).figure
+    assert any("8 of 10 were judged" in text.get_text() for text in figure.axes[0].texts)

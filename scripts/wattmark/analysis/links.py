@@ -103,10 +103,12 @@ def link_rows(summary: list[Row], node: Node | None) -> list[Row]:
     for link, by_method in links.items():
         method = next(method for method in JUDGED_BY if method in by_method)
         row = by_method[method] | {"method": method, "path": sorts[link][0], "link_kind": sorts[link][1]}
-        others = (
-            links[other].get(method) for other in links if other != link and sorts[other] == sorts[link]
-        )
-        rows.append(row | _judged(row, [other["median"] for other in others if other]))
+        alike = [other for other in links if sorts[other] == sorts[link] and method in links[other]]
+        others_gb_s = [links[other][method]["median"] for other in alike if other != link]
+        verdict = _judged(row, others_gb_s)
+        # Matching its own other direction shows nothing: both may be slow.
+        is_alone = all(set(other) == set(link) for other in alike)
+        rows.append(row | ({} if is_alone and not verdict.get("slow") else verdict))
     for path in {row["path"] for row in rows}:
         _classify([row for row in rows if row["path"] == path])
     by_gpu = faults(topology, host_rates_gb_s(rows))

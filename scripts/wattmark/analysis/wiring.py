@@ -1,5 +1,6 @@
 """A probed topology in words: the kind of each link, and what is amiss."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 from wattmark.records.model import Attachment, GpuPair, Topology
@@ -59,9 +60,24 @@ def _is_narrow(attachment: Attachment, measured_gb_s: float) -> bool:
     return not top_gt_s or measured_gb_s <= width * top_gt_s / 8
 
 
+def _widest_xgmi(topology: Topology) -> dict[int, int]:
+    """By GPU. Their totals of lanes differ on a sound MI250X node, but this does not."""
+    widest: dict[int, int] = defaultdict(int)
+    for pair in topology.pairs:
+        for index in (pair.first, pair.second) if pair.kind == "xgmi" else ():
+            widest[index] = max(widest[index], pair.lanes or 0)
+    return widest
+
+
 def faults(topology: Topology, host_gb_s: Mapping[str, float]) -> dict[str, list[str]]:
     """By GPU. `host_gb_s` is the best that each has been measured to exchange with the host, one way."""
     most_nvlinks = max((attachment.nvlinks for attachment in topology.attachments), default=0)
+    # A card may lack a bridge by design, but not behind an NVSwitch, or as the only one of many.
+    unlinked = sum(not attachment.nvlinks for attachment in topology.attachments)
+    all_are_linked = any(pair.kind == "nvswitch" for pair in topology.pairs) or (
+        unlinked == 1 and len(topology.attachments) >= 4
+    )
+    widest_xgmi = _widest_xgmi(topology)
     found: dict[str, list[str]] = {}
     for attachment in topology.attachments:
         gpu = f"gpu{attachment.gpu_index}"
@@ -69,7 +85,10 @@ def faults(topology: Topology, host_gb_s: Mapping[str, float]) -> dict[str, list
             where = f" above the switch {attachment.pcie_hop}" if attachment.pcie_hop else ""
             widths = f"x{attachment.pcie_width}{where}, and the card can do x{attachment.pcie_card_width}"
             found.setdefault(gpu, []).append(f"{gpu}: PCIe runs at {widths}.")
-        if 0 < attachment.nvlinks < most_nvlinks:
+        if (attachment.nvlinks or all_are_linked) and attachment.nvlinks < most_nvlinks:
             counts = f"{attachment.nvlinks} NVLinks are up, against {most_nvlinks} on another GPU"
             found.setdefault(gpu, []).append(f"{gpu}: {counts}.")
+        if 0 < (lanes := widest_xgmi[attachment.gpu_index]) < max(widest_xgmi.values()):
+            widths = f"{lanes} lane(s), against {max(widest_xgmi.values())} on another GPU"
+            found.setdefault(gpu, []).append(f"{gpu}: its widest xGMI link has {widths}.")
     return found

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from wattmark.backends import base
+from wattmark.backends import base, host
 from wattmark.backends.base import GROUP_SIZE, Argument, Array, Buffer, DeviceInfo, Program
 from wattmark.backends.errors import CompileError, NoDeviceError, OutOfMemoryError, UnavailableError
 
@@ -87,7 +87,7 @@ class Device(base.Device):
         info = DeviceInfo(
             name=device.name,
             is_gpu=is_gpu,
-            memory_bytes=device.global_mem_size,
+            memory_bytes=device.global_mem_size if is_gpu else host.memory_bytes(),
             largest_buffer_bytes=device.max_mem_alloc_size,
             cache_bytes=device.global_mem_cache_size,
             multiprocessors=device.max_compute_units,

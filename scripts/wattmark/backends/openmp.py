@@ -120,4 +120,8 @@ class Device(base.Device):
 
 def open_devices(settings: dict[str, Any]) -> list[Device]:
     """Logical devices share the CPU, and take turns on it."""
+    # Many shells set OMP_NUM_THREADS=1, which would measure one core unseen. Only a system's `env` counts.
+    for name in ("OMP_NUM_THREADS", "OMP_THREAD_LIMIT", "OMP_DYNAMIC"):
+        if name not in settings.get("env", {}):
+            os.environ.pop(name, None)
     return [Device(Path(settings["cache"], "openmp")) for _ in range(settings["devices"])]

@@ -37,6 +37,7 @@ class Data:
     rows: Frame = field(default_factory=Frame)  # like `points`, of every metric and with the bursts
     endurance: Frame = field(default_factory=Frame)
     results: Path = Path()  # for a figure that needs more than its own workload's rows
+    unthinned: Frame = field(default_factory=Frame)  # `rows`, with every point that holds a case
 
     def metric(self, name: str) -> Frame:
         """The rows that have a number, with a column for each parameter of their cases."""
@@ -86,7 +87,15 @@ def read_data(results: Path, workload: str, kind: str | None = None) -> Data:
     traced = points.merge(traces[WINDOW].drop_duplicates())
     shown = _one_protocol_each(points)
     return Data(
-        workload, shown, traces, traced, len(points) - len(shown), _newest_each(rows), endurance, results
+        workload,
+        shown,
+        traces,
+        traced,
+        len(points) - len(shown),
+        _newest_each(rows),
+        endurance,
+        results,
+        rows,
     )
 
 
@@ -102,6 +111,12 @@ def _newest_each(rows: Frame) -> Frame:
     ).sort_values(["in_study", "has_number", "measured_at"])
     newest = ranked.drop_duplicates([*SYSTEM, *SETTING, "batch", "devices", "metric", "is_held"], keep="last")
     return newest.drop(columns="has_number").sort_index()
+
+
+def todays(rows: Frame) -> Frame:
+    """For each system and back end: today's config's rows if it has any, and held ones only if no others."""
+    rank = 2 * (rows["in_study"] == "true") + ~rows["is_held"].astype(bool)
+    return rows[rank == rank.groupby([rows[column] for column in SYSTEM]).transform("max")]
 
 
 def best_group(rows: Frame, key: str, most: str, then: str, sign: int = 1) -> Frame:

@@ -78,9 +78,18 @@ def _panel(axis: Axes, system: SystemLinks, most_rows: int) -> None:
     style.bars(axis, shown, list(shown["name"]), list(shown["text"]))
     axis.set(xlim=(0, 2 * shown["max"].max()), ylim=(most_rows - 0.4, -0.6), xlabel="GB/s")
     axis.set_title(f"{style.short(system.label, 50)}, {size_name(system.size_bytes)}")
-    unjudged = (system.links["slow"] == "").sum()
-    lines = findings or ["No link was found slow for its kind, or narrow."]
-    lines += [f"{unjudged} link(s) have no other of a known kind to be compared with."] * bool(unjudged)
+    measured = system.measured("bandwidth").query("mode == 'one_way'")
+    ends = set(measured["source"]) | set(measured["target"])
+    gpu_count = int(system.links["devices"].max())
+    host_count = max(sum(not end.startswith("gpu") for end in ends), 1)
+    judged, link_count = (system.links["slow"] != "").sum(), gpu_count * (gpu_count - 1 + 2 * host_count)
+    lines = findings or [
+        f"No link was found slow for its kind, or narrow: {judged} of {link_count} were judged."
+    ]
+    if judged < link_count:
+        lines += [
+            "A verdict needs a number by `mapped` or `explicit`, and other links of a known, like kind."
+        ]
     lines += [f"{len(classes) - len(shown)} more class(es) are in links.csv."] * (len(classes) > len(shown))
     axis.annotate(
         "\n".join(lines),

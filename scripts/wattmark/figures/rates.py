@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from wattmark.figures import style
-from wattmark.figures.data import MOST_PANELS, SYSTEM, Data, Frame, by_system
+from wattmark.figures.data import MOST_PANELS, SYSTEM, Data, Frame, by_system, todays
 from wattmark.records.cases import case_text
 
 WITHIN_A_PANEL = ("bins", "block")
@@ -79,7 +79,8 @@ def _dots(axis: Axes, rows: Frame) -> None:
 
 
 def _draw(data: Data, rows: Frame, title: str, notes: list[str]) -> style.Drawn:
-    rows = rows[~rows["is_held"]] if not rows["is_held"].all() else rows
+    rows, stored_count = todays(rows), len(rows)
+    notes += style.others_note(stored_count - len(rows))
     rows = rows.assign(block=rows.get("block", np.nan), panel=rows.apply(_panel_name, axis=1))
     rows = rows.assign(
         way=[

@@ -5,19 +5,19 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from wattmark.figures import style
-from wattmark.figures.data import PRECISIONS, SYSTEM, Data, Frame, by_system
+from wattmark.figures.data import PRECISIONS, SYSTEM, Data, Frame, by_system, todays
 
 TITLE = "rate by arithmetic intensity"
 CASE = [*SYSTEM, "precision", "case"]
 ROOFS = ["peak_bandwidth", "peak_compute", "ridge", "nominal_bandwidth", "nominal_compute"]
-INTENSITIES = (0.08, 2000.0)
+INTENSITIES = (0.08, 2600.0)
 
 
 def _largest_working_set(rows: Frame) -> Frame:
     """A user's smaller sizes measure a cache. They are in the tables."""
     if rows.empty:
         return rows
-    rows = rows[~rows["is_held"]] if not rows["is_held"].all() else rows
+    rows = todays(rows)
     sizes = rows.reindex(columns=["size"])["size"].fillna(np.inf)  # none: fitted to outgrow the caches
     return rows[sizes == sizes.groupby([rows[column] for column in [*SYSTEM, "precision"]]).transform("max")]
 
@@ -65,12 +65,15 @@ def _system(axis: Axes, rows: Frame) -> str:
     if gb_s and gflop_s:
         axis.scatter([gflop_s / gb_s], [gflop_s], 130, marker="|", color=colour, zorder=4)
         words.append(f"| ridge {gflop_s / gb_s:.1f}")
+    if "size" in rows and pd.notna(size := rows["size"].iloc[0]):
+        words.append(f"| size {size:,.0f}")
     is_flagged = (rows[rows["metric"].isin(ROOFS)]["flags"] != "").any()
     return " ".join([*words, *["(flagged)"] * bool(is_flagged)]).removeprefix("| ")
 
 
 def draw(data: Data) -> style.Drawn:
-    rows = _largest_working_set(pd.concat(map(data.metric, ["rate", *ROOFS])))
+    stored = pd.concat(map(data.metric, ["rate", *ROOFS]))
+    rows = _largest_working_set(stored)
     if rows.empty:
         return style.empty(data, TITLE, [])
     intensities = data.metric("intensity")[[*CASE, "median"]].drop_duplicates(CASE)
@@ -96,4 +99,4 @@ def draw(data: Data) -> style.Drawn:
         "Lines: the roofs, each held for seconds, with a tick at the ridge. Dotted: nominal, where known.",
         "Under each panel: peak compute (its share of nominal), peak bandwidth, and the ridge.",
     ]
-    return style.finish(figure, data, TITLE, rows, notes)
+    return style.finish(figure, data, TITLE, rows, [*notes, *style.others_note(len(stored) - len(rows))])

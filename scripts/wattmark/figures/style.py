@@ -169,6 +169,10 @@ def _flag_notes(rows: Frame) -> list[str]:
     return [f"Flagged (hollow or hatched) \N{EM DASH} {'; '.join(notes)}."] if notes else []
 
 
+def others_note(count: int) -> list[str]:
+    return [f"{count} row(s) of other sizes or settings are only in summary.csv."] if count else []
+
+
 def _absent_notes(data: Data) -> list[str]:
     counts = {
         "gave no number; summary.csv says why": data.points["median"].isna().sum(),

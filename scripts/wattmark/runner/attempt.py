@@ -36,7 +36,11 @@ class Bench:
 
 
 def attempt(
-    bench: Bench, argv: list[str], reader: OutputReader, timeout_s: float
+    bench: Bench,
+    argv: list[str],
+    reader: OutputReader,
+    timeout_s: float,
+    is_lost: Callable[[], bool] = lambda: False,
 ) -> tuple[Outcome, set[str]]:
     """The outcome, and the flags of the process as a whole. Appends to the log and replaces the trace."""
     neighbours = Neighbours(bench.machine, {device.gpu_index for device in bench.devices})
@@ -56,7 +60,9 @@ def attempt(
                 last_lines.append(line.strip())
 
         with sampler.running():
-            ending = run_guarded(argv, bench.lock_descriptor, timeout_s, log, on_line, bench.keep_going)
+            ending = run_guarded(
+                argv, bench.lock_descriptor, timeout_s, log, on_line, bench.keep_going, is_lost
+            )
 
     outcome = reader.finish(ending.exit_status == 0, ending.exited_s)
     if ending.timed_out:

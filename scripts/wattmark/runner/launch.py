@@ -90,4 +90,5 @@ class Launcher:
 
 
 def native_python(system: System) -> str:
-    return str(paths.from_user(system.python)) if system.python else sys.executable
+    """Beside a `container`, a system's `python` names the image's, which the host need not have."""
+    return str(paths.from_user(system.python)) if system.python and not system.container else sys.executable

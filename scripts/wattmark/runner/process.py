@@ -38,6 +38,7 @@ def run_guarded(
     log: BinaryIO,
     on_line: Callable[[str, float], None],
     keep_going: Callable[[], bool],
+    is_lost: Callable[[], bool] = lambda: False,
 ) -> Ending:
     # On a terminal, C and Python programs print a line at a time; on a pipe they wait for a full buffer.
     terminal, workers_end = os.openpty()
@@ -54,7 +55,7 @@ def run_guarded(
     )
     os.close(workers_end)
     deadline_s = time.monotonic() + timeout_s
-    exited_s, timed_out = None, False
+    exited_s, timed_out, is_ending = None, False, False
     try:
         for lines, time_s in _read_lines(terminal, log, process):
             for line in lines:
@@ -63,8 +64,8 @@ def run_guarded(
                 on_line(line, time_s)
             if not keep_going():
                 raise StoppedError
-            if exited_s is None and not timed_out and time_s > deadline_s:
-                timed_out = True
+            if exited_s is None and not is_ending and (time_s > deadline_s or is_lost()):
+                is_ending, timed_out = True, time_s > deadline_s
                 process.terminate()
     finally:
         os.close(terminal)  # hangs up the guard, if it still runs

@@ -58,8 +58,6 @@ class Runner:
         extra_flags = ["logical_devices"] if is_logical else []
         inherited = {} if entry.container else dict(os.environ)
         artefacts = {"log": LOG_FILE, "trace": TRACE_FILE, **entry.workload.artefacts}
-        # So that a median never mixes bound repeats with free ones.
-        hardware = hardware | ({"workers": "bound to NUMA nodes"} if self._binding else {})
         return Record(
             point=planned.point,
             status=outcome.status,
@@ -120,7 +118,9 @@ class Runner:
         )
         launch = entry.workload.launch(entry.options, settings, place)
         self._command = launch.argv
-        outcome, flags = attempt(self.bench, launcher.argv(launch), launch.reader, self.timeout_s)
+        outcome, flags = attempt(
+            self.bench, launcher.argv(launch), launch.reader, self.timeout_s, launch.is_lost
+        )
         self._flags |= flags
         if outcome.status == "timed_out" and self.timeout_s < entry.options.time_limit_s:
             return Outcome("timed_out", "It does not fit in one allocation. Raise `slurm.max_minutes`.")

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wattmark import paths
 from wattmark.errors import UserError
@@ -118,6 +118,7 @@ class Sweep:
             earlier = self._store.records_of(job.name, self._series, planned.point)
             if not progress.is_due(*progress.state_of(earlier, repeat), job.invocation):
                 return
+            planned = replace(planned, is_bound=planned.is_bound and not self._stays_unbound(planned))
             timeout_s = self._time_allowed_s(planned)
             self._announce(planned, repeat)
             idle = self._idle_power(machine, planned)
@@ -149,6 +150,11 @@ class Sweep:
             log.info("%s: opening series %d, because %s.", job.name, newest, change)
             self._store.open_series(job.name, newest, change)
         self._series, self._conditions = newest, conditions
+
+    def _stays_unbound(self, planned: Planned) -> bool:
+        """A series whose records have no topology began with free workers, and must not mix the two."""
+        is_asked_for = planned.point.settings.keys() & {"numa_binding", "device_ids"}
+        return not is_asked_for and any(record.node and not record.node.topology for record in self._records)
 
     def _time_allowed_s(self, planned: Planned) -> float:
         timeout_s = planned.entry.options.time_limit_s

@@ -16,9 +16,10 @@ def read_properties(folder: Path) -> dict[str, str]:
     return {key: value for key, _, value in (line.partition(" ") for line in lines)}
 
 
-def _xgmi(link: dict[str, str]) -> tuple[FabricKind, int | None]:
+def _xgmi(link: dict[str, str], is_partitioned: bool) -> tuple[FabricKind, int | None]:
     """Every pair of a hive is listed, wired or not. Cards before the MI200 give no bandwidths."""
-    if int(link.get("weight", 0)) > ONE_HOP_WEIGHT:
+    # Between partitions the weight also counts the way inside each card, and so tells no hops.
+    if int(link.get("weight", 0)) > ONE_HOP_WEIGHT and not is_partitioned:
         return "xgmi_routed", None
     one_lane, all_lanes = (int(link.get(f"{end}_bandwidth", 0)) for end in ("min", "max"))
     return "xgmi", all_lanes // one_lane if 0 < one_lane <= all_lanes else None
@@ -44,7 +45,7 @@ def find_fabric(sysfs: Path, gpu_of_node: dict[str, int]) -> Fabric:
                 pair = min(index, other), max(index, other)
                 fabric.peer_access[pair] = True
                 if is_xgmi:
-                    fabric.links[pair] = _xgmi(link)
+                    fabric.links[pair] = _xgmi(link, len(gpu_of_node) > len(set(gpu_of_node.values())))
     for pair in combinations(sorted(lists_peers), 2):
         fabric.peer_access.setdefault(pair, False)
     return fabric

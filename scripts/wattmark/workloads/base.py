@@ -112,6 +112,7 @@ class Launch:
     reader: OutputReader
     env: dict[str, str] = field(default_factory=dict)
     binds: list[Path] = field(default_factory=list)
+    is_lost: Callable[[], bool] = lambda: False  # it can no longer give a number, so it may be ended
 
 
 class Workload(ABC, Generic[OptionsT]):

@@ -46,6 +46,9 @@ class _RoundsReader:
         self._failure: Outcome | None = None
         self._total = self._busy_s = 0.0
 
+    def is_lost(self) -> bool:
+        return self._failure is not None
+
     def feed(self, line: str, time_s: float) -> bool:
         if line != ROUND_ENDED:
             return self._reader.feed(line, time_s)
@@ -91,4 +94,6 @@ def held(make_launch: Callable[[], Launch], settings: Settings, place: Place) ->
         f'while [ "$now" -lt "$end" ]; do "$@" || exit; printf \'\\n{ROUND_ENDED}\\n\'; now; done'
     )
     reader = _RoundsReader(lambda: make_launch().reader, duration_s)
-    return replace(launch, argv=[place.shell, "-c", loop, "-", *launch.argv], reader=reader)
+    return replace(
+        launch, argv=[place.shell, "-c", loop, "-", *launch.argv], reader=reader, is_lost=reader.is_lost
+    )

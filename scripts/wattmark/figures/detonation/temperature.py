@@ -1,5 +1,6 @@
 """The temperature of the unrolled annulus, from the finest physics run."""
 
+import json
 import zipfile
 from typing import Any
 
@@ -9,6 +10,7 @@ from wattmark.analysis.artefacts import artefact_paths
 from wattmark.figures import style
 from wattmark.figures.data import Data, Frame
 from wattmark.figures.detonation.rows import cell_count, with_metrics
+from wattmark.records.cases import case_text
 from wattmark.workloads.registry import workload_named
 
 TITLE = "temperature of the steady wave"
@@ -17,7 +19,7 @@ TITLE = "temperature of the steady wave"
 def _finest_field(data: Data, rows: Frame) -> tuple[Frame, dict[str, Any]] | None:
     paths = artefact_paths(data.results, workload_named("detonation").artefacts["temperature"])
     ranked = rows.assign(cell_count=rows["case"].map(cell_count)).sort_values(
-        ["cell_count", "precision", "measured_at"], ascending=False
+        ["in_study", "cell_count", "precision", "measured_at"], ascending=False
     )
     for row in ranked.itertuples():
         try:
@@ -46,7 +48,7 @@ def draw(data: Data) -> style.Drawn:
         f"specific impulse {row['specific_impulse']:,.0f} s",
     )
     notes = [
-        f"{row['cells']} cells in {row['precision']}, on {row['label']}.",
+        f"With {case_text(json.loads(row['case']))}, in {row['precision']}, on {row['label']}.",
         "The wave runs into the dark wedge of fresh mixture. The exhaust is at the top.",
     ]
     return style.finish(figure, data, TITLE, shown, notes)

@@ -89,12 +89,13 @@ def _time_case(case: dict[str, Any], devices: list[Device], coarse: Array, setti
 
     steps_per_s = measured.timed.steps_per_s
     rate = problem.rows * problem.cells * steps_per_s
+    part_s = measured.part_s if len(owners) == len(devices) else {}  # one device's subdomains overlap
     metrics = [
         metric("cell_updates", "cells/s", rate),
         metric("time_to_solution", "s for 1 ms of flow", 1e-3 / measured.step_s / steps_per_s, "lower"),
         metric("flop_rate", "GFLOP/s", rate * cost.FLOPS / 1e9),
         metric("memory_rate", "GB/s", rate * cost.bytes_moved(problem.precision) / 1e9),
-        *(metric(f"{part}_time", "ms", 1e3 * time_s, "lower") for part, time_s in measured.part_s.items()),
+        *(metric(f"{part}_time", "ms", 1e3 * time_s, "lower") for part, time_s in part_s.items()),
     ]
     check = measured.check + "; split and whole give the same field" * (len(owners) > 1)
     # OpenCL does not say which way its copies go.

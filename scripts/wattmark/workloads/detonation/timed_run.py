@@ -73,9 +73,7 @@ def measure(solver: Solver, coarse: Array, settings: dict[str, Any]) -> Measured
     solver.load(interpolated(coarse, problem))
     cycle_s, flags = _warm_up(solver, settings)
     cycles = math.ceil(settings.get("window_s", 0) / cycle_s)
-    time_before_s, steps_before = solver.time_s(), solver.steps
     timed = time_steps(solver.cycle, solver.finish, settings | {"warmup_steps": 0, "steps": cycles})
-    step_s = (solver.time_s() - time_before_s) / (solver.steps - steps_before)
 
     before = survey(solver.blocks(), problem, solver.time_s())
     checks.check_alive(before, problem)
@@ -85,4 +83,5 @@ def measure(solver: Solver, coarse: Array, settings: dict[str, Any]) -> Measured
 
     marks = [(time_s, done * problem.cycle_steps) for time_s, done in timed.marks]
     timed = replace(timed, steps=timed.steps * problem.cycle_steps, marks=marks, flags=flags)
-    return Measured(timed, step_s, part_s, check)
+    # Not the window's own mean step: that depends on how far the flow got, and so on the machine.
+    return Measured(timed, solver.start_step_s, part_s, check)

@@ -1,27 +1,14 @@
 """Cases that do not fit: telling so beforehand, and carrying on with the others."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from wattmark.backends import host
 from wattmark.backends.errors import OutOfMemoryError
 from wattmark.workloads import worker
 
 USABLE_SHARE = 0.85  # the rest is the framework's, the driver's and the system's
-# A control group's limit, by where each version mounts it. Slurm and containers set one.
-_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
-
-
-def _group_limits_bytes(root: Path) -> Iterator[int]:
-    for line in (root / "proc/self/cgroup").read_text().splitlines():
-        _, controller, group = line.split(":", 2)
-        if controller in _LIMIT_FILES:
-            own = Path(group.lstrip("/"))
-            for folder in (own, *own.parents):
-                limit = root / "sys/fs/cgroup" / controller / folder / _LIMIT_FILES[controller]
-                if limit.exists() and (text := limit.read_text().strip()).isdigit():
-                    yield int(text)
 
 
 def free_host_bytes(root: Path = Path("/")) -> int:
@@ -29,7 +16,7 @@ def free_host_bytes(root: Path = Path("/")) -> int:
         return int(re.findall(rf"^{name}:\s*(\d+)", (root / file).read_text(), re.MULTILINE)[0])
 
     ours_bytes = 1024 * kibibytes("proc/self/status", "VmRSS")
-    within_limits = (max(limit - ours_bytes, 0) for limit in _group_limits_bytes(root))
+    within_limits = (max(limit - ours_bytes, 0) for limit in host.group_limits_bytes(root))
     return min([1024 * kibibytes("proc/meminfo", "MemAvailable"), *within_limits])
 
 

@@ -82,7 +82,8 @@ def _on_the_device(device: Device, case: Case, box: particles.Particles, capacit
     return Job(step, lists.check, driver.rates(device, "particles", box.cells.size))
 
 
-def prepare(device: Device, case: Case, cache: str, packing: float, capacity: int | None = None) -> Job:
+def prepare(device: Device, case: Case, cache: str) -> Job:
+    packing, capacity = case.get("packing", particles.PACKING), case.get("capacity")
     if case["variant"] == "sort":
         driver.require_groups(device, "sort", case["block"])
     cells = particles.cells_an_edge(case["size"], packing, case["width"]) ** 3
@@ -97,5 +98,4 @@ def prepare(device: Device, case: Case, cache: str, packing: float, capacity: in
 
 
 def run(settings: dict[str, Any]) -> None:
-    shared = {key: settings[key] for key in ("cache", "packing", "capacity") if key in settings}
-    driver.run_cases(settings, functools.partial(prepare, **shared))
+    driver.run_cases(settings, functools.partial(prepare, cache=settings["cache"]))

@@ -1,6 +1,5 @@
 """The worker of `histogram`: atomic additions, on device memory or on a group's own."""
 
-import functools
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +16,15 @@ GROUP = {"gpu": 512, "cpu": 32}
 GROUPS_A_MULTIPROCESSOR = 4
 
 
-@functools.lru_cache(maxsize=1)
+_inputs: dict[tuple[Device, int], tuple[Array, Buffer]] = {}
+
+
 def _input(device: Device, size: int) -> tuple[Array, Buffer]:
-    tile = np.random.default_rng(4).random(driver.TILE_LENGTH, np.float32)
-    return tile, driver.tiled(device, tile, size)
+    if (device, size) not in _inputs:
+        _inputs.clear()  # first, or two sizes would have to fit at once
+        tile = np.random.default_rng(4).random(driver.TILE_LENGTH, np.float32)
+        _inputs[device, size] = tile, driver.tiled(device, tile, size)
+    return _inputs[device, size]
 
 
 def check(tile: Array, size: int, counts: Array) -> str:

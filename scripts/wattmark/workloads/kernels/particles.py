@@ -10,6 +10,7 @@ from wattmark.workloads.worker import WrongAnswerError
 
 # How far a particle has moved along each axis since it was last sorted, in cell widths.
 DRIFT = 0.05
+PACKING = 0.2
 
 
 def box_side(particles: int, packing: float) -> float:

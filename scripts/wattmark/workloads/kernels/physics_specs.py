@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from wattmark.options import Axis, Count, Positive
+from wattmark.options import Axis, Count, Large, Positive
 from wattmark.records.model import Metric
 from wattmark.workloads.base import Defaults, Settings, Target
-from wattmark.workloads.kernels.particles import cells_an_edge
+from wattmark.workloads.kernels.particles import PACKING, cells_an_edge
 from wattmark.workloads.kernels.spec import CasesWorkload, KernelOptions, Size, or_fitted
 
 BLOCKS = [32, 64, 128, 256, 512]
@@ -96,13 +96,13 @@ def _is_a_block(block: int) -> int:
 
 class BinningOptions(KernelOptions):
     variant: Axis[Literal["host", "host_copy", "simple", "sort", "update"]] | None = None
-    size: Axis[Annotated[Count, Field(le=(1 << 31) - 1)]] | None = None
+    size: Axis[Annotated[Large, Field(le=(1 << 31) - 1)]] | None = None
     """Particles."""
     width: Axis[Annotated[Positive, Field(ge=0.1)]] | None = None
     """The least width of a cell, in particle diameters."""
     block: Axis[Annotated[Count, AfterValidator(_is_a_block)]] | None = None
     """For `sort`: the particles that a work group sorts."""
-    packing: Annotated[Positive, Field(ge=1e-4, le=1)] = 0.2
+    packing: Annotated[Positive, Field(ge=1e-4, le=1)] = PACKING
     """The share of the box that the particles fill."""
     capacity: Annotated[Count, Field(le=(1 << 31) - 1)] | None = None
     """The length of a cell's list. When absent: enough for the fullest."""
@@ -129,12 +129,10 @@ class Binning(CasesWorkload[BinningOptions]):
                 )
         super().check_options(options, defaults)
 
-    def shared_settings(self, options: BinningOptions) -> Settings:
-        return options.model_dump(include={"packing", "capacity"}, exclude_none=True)
-
     def cases(self, options: BinningOptions, defaults: Defaults, target: Target) -> Iterator[Settings]:
         everything = ["host", "host_copy", "simple", "sort", "update"]
         variants = options.variant or (["simple"] if options.duration_s else everything)
+        changed = options.model_dump(include={"packing", "capacity"}, exclude_defaults=True)
         for index, (size, width) in enumerate(_boxes(options, target.is_gpu)):
             for variant in variants:
                 for block in (options.block or BLOCKS) if variant == "sort" else [None]:
@@ -144,7 +142,7 @@ class Binning(CasesWorkload[BinningOptions]):
                         and (options.block or block in (None, 128))
                     )
                     case = {"variant": variant, "size": size, "width": width, "block": block}
-                    yield case | {"burst": not has_power}
+                    yield case | changed | {"burst": not has_power}
 
 
 def _boxes(options: BinningOptions, is_gpu: bool) -> Iterator[tuple[int, float]]:

@@ -1,6 +1,6 @@
 """The roofline's worker, after Konstantinidis and Cotronis: the rate at each arithmetic intensity."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from wattmark.backends import nominal
 from wattmark.backends.base import Array, Buffer, Device, DeviceInfo
+from wattmark.backends.errors import UnavailableError
 from wattmark.backends.source import DTYPES
 from wattmark.workloads.kernels import driver
 from wattmark.workloads.kernels.driver import Case, Job, Metrics
@@ -41,6 +42,17 @@ GPU_SHAPE = Shape(group=256, loads=8, rounds=16, pack_bytes=16, most_slices=4)
 def shape_of(info: DeviceInfo) -> Shape:
     # Twelve chains cover two multiply-add units, and fit in sixteen vector registers.
     return Shape(1, 12, 128, info.vector_bytes, most_slices=16) if info.vector_bytes else GPU_SHAPE
+
+
+def _filling(info: DeviceInfo, size_bytes: int, item_bytes: int) -> tuple[Shape, int]:
+    """A shape and its groups: whole waves, so that no multiprocessor idles at the end of a launch."""
+    shape = shape_of(info)
+    wave = info.multiprocessors * shape.most_slices
+    round_bytes = wave * shape.group_bytes // shape.rounds
+    if (rounds := size_bytes // round_bytes) < 1:
+        raise UnavailableError(f"It takes a `size` of {round_bytes // item_bytes:,} to fill this device.")
+    waves = -(-rounds // shape.rounds) if rounds < 8 * shape.rounds else rounds // shape.rounds
+    return replace(shape, rounds=min(rounds // waves, shape.rounds)), waves * wave
 
 
 def defines(shape: Shape, ladder: list[int]) -> dict[str, int | str]:
@@ -87,15 +99,13 @@ class Roofline:
 
     def prepare(self, device: Device, case: Case) -> Job:
         info, precision, k = device.info, case["precision"], case["multiply_adds"]
-        shape, dtype = shape_of(info), np.dtype(DTYPES[precision])
-        kernel = device.compile(SOURCE, defines(shape, self._ladder), precision)(f"sweep_{k}")
+        dtype = np.dtype(DTYPES[precision])
         wanted_bytes = max(TIMES_THE_CACHE * info.cache_bytes, LEAST_BYTES["gpu" if info.is_gpu else "cpu"])
         size_bytes = (
             case["size"] * dtype.itemsize if "size" in case else driver.fitting_bytes(device, wanted_bytes)
         )
-        # Whole waves, so that no multiprocessor idles at the end of a launch.
-        wave = info.multiprocessors * shape.most_slices
-        groups = max(size_bytes // shape.group_bytes // wave, 1) * wave
+        shape, groups = _filling(info, size_bytes, dtype.itemsize)
+        kernel = device.compile(SOURCE, defines(shape, self._ladder), precision)(f"sweep_{k}")
         group_count = shape.group_bytes // dtype.itemsize
         tile, elements = self._input(device, precision, groups * group_count)
         lanes = (info.vector_bytes or dtype.itemsize) // dtype.itemsize

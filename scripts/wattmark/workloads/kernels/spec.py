@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal, TypeVar
 from pydantic import Field
 
 from wattmark.backends.nominal import AMD_BANDWIDTH_GB_S
-from wattmark.options import Axis, Count, Seconds
+from wattmark.options import Axis, Large, Seconds
 from wattmark.records.model import Window
 from wattmark.workloads.base import (
     Defaults,
@@ -26,7 +26,7 @@ from wattmark.workloads.cases import as_variants
 from wattmark.workloads.worker_reader import launch_worker
 
 Backend = Literal["cuda", "hip", "opencl", "openmp"]
-Size = Annotated[Count, Field(le=1 << 44)]
+Size = Annotated[Large, Field(le=1 << 44)]
 _NEEDS = {"cuda": ("nvidia", "an NVIDIA GPU"), "hip": ("amd", "an AMD GPU")}
 DISTRIBUTIONS = (
     "cupy",
@@ -106,14 +106,10 @@ class CasesWorkload(KernelWorkload[KernelOptionsT], OneDeviceWorkload[KernelOpti
     def cases(self, options: KernelOptionsT, defaults: Defaults, target: Target) -> Iterable[Settings]:
         """See workloads/cases.py."""
 
-    def shared_settings(self, options: KernelOptionsT) -> Settings:
-        return {}
-
     def variants(self, options: KernelOptionsT, defaults: Defaults, target: Target) -> Iterator[Variant]:
         for backend in self.backends(options, target):
             cases = self.cases(options, defaults, target)
             if reason := lacks_backend(backend, target):
                 yield Variant({"backend": backend}, skip_reason=reason)
             else:
-                shared = {"backend": backend, **self.shared_settings(options)}
-                yield from as_variants(shared, cases, options.window_s, options, defaults)
+                yield from as_variants({"backend": backend}, cases, options.window_s, options, defaults)

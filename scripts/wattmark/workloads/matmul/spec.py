@@ -45,7 +45,10 @@ class Matmul(FrameworkWorkload[MatmulOptions], OneDeviceWorkload[MatmulOptions])
     ) -> Iterator[Variant]:
         is_thorough = target.is_gpu or defaults.effort == "full"
         precisions = []
-        for precision in options.precision or (ELEMENT_BYTES if is_thorough else ["fp64", "fp32"]):
+        usual = list(ELEMENT_BYTES) if is_thorough else ["fp64", "fp32"]
+        if options.duration_s:
+            usual = ["fp16" if target.is_gpu else "fp32"]
+        for precision in options.precision or usual:
             if reason := frameworks.lacks(precision, target):
                 yield Variant({"engine": engine, "precision": precision}, skip_reason=reason)
             else:
