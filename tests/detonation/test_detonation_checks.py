@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from detonation_support import COARSE, after_cycles, coarse_wave
+from detonation_support import COARSE, coarse_wave
 
 from support.kernels import cpu_device
 from wattmark.workloads.detonation import checks, timed_run
@@ -98,9 +98,6 @@ def test_a_timed_run_counts_whole_steps():
     measured = timed(problem, devices=2)
     assert measured.timed.steps % problem.cycle_steps == 0
     assert "2 wave(s), running" in measured.check
-    assert measured.step_s == pytest.approx(
-        after_cycles(COARSE, [cpu_device("openmp")]).time_s() / 24, rel=0.1
-    )
 
 
 def test_a_timed_run_whose_kernels_do_nothing_fails(monkeypatch):

@@ -61,7 +61,7 @@ def store_solver(system, rate, devices=1, precision="fp64", variants=("strong",)
             {"variant": variant, "cells": "4096x1448"},
             flags,
             cell_updates=(rate, "cells/s"),
-            time_to_solution=(85 * step_ms, "s for 1 ms of flow"),
+            time_to_solution=(10 * step_ms, "s for 10,000 steps"),
             flop_rate=(rate * 400 / 1e9, "GFLOP/s"),
             memory_rate=(rate * (200 if precision == "fp64" else 100) / 1e9, "GB/s"),
             first_stage_time=(0.45 * step_ms * (1 - halo_share), "ms"),

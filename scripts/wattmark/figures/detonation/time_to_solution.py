@@ -1,4 +1,4 @@
-"""The time that a millisecond of flow takes, against the number of GPUs."""
+"""The time that a fixed number of steps takes, against the number of GPUs."""
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -24,8 +24,6 @@ def _curves(axis: Axes, rows: Frame) -> None:
         side.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         side.set_minor_locator(NullLocator())
     gpu_axis(axis, rows)
-    if (rows["device_kind"] == "cpu").all():
-        axis.set_xlabel("CPU")
 
 
 def draw(data: Data) -> style.Drawn:

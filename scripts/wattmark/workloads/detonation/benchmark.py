@@ -29,6 +29,8 @@ from wattmark.workloads.detonation.subdomain import memory_bytes
 from wattmark.workloads.worker import metric, report, report_absent
 
 MOST_SAVED_ROWS = 1024
+# Not a span of flow: the time step varies with how far a window gets, and so with the machine.
+JOB_STEPS = 10_000
 
 
 def _changed(settings: dict[str, Any]) -> dict[str, float]:
@@ -92,7 +94,7 @@ def _time_case(case: dict[str, Any], devices: list[Device], coarse: Array, setti
     part_s = measured.part_s if len(owners) == len(devices) else {}  # one device's subdomains overlap
     metrics = [
         metric("cell_updates", "cells/s", rate),
-        metric("time_to_solution", "s for 1 ms of flow", 1e-3 / measured.step_s / steps_per_s, "lower"),
+        metric("time_to_solution", f"s for {JOB_STEPS:,} steps", JOB_STEPS / steps_per_s, "lower"),
         metric("flop_rate", "GFLOP/s", rate * cost.FLOPS / 1e9),
         metric("memory_rate", "GB/s", rate * cost.bytes_moved(problem.precision) / 1e9),
         *(metric(f"{part}_time", "ms", 1e3 * time_s, "lower") for part, time_s in part_s.items()),

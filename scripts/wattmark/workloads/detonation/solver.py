@@ -27,7 +27,6 @@ class Solver:
         assert not too_few_rows(problem.rows, count, problem.cycle_steps)
         assert count == 1 or not walled
         self.problem, self.steps = problem, 0
-        self.start_step_s = math.nan  # the time step that the loaded field allows
         pairs = {
             (one, devices[(index + side) % count]) for index, one in enumerate(devices) for side in (-1, 1)
         }
@@ -52,7 +51,6 @@ class Solver:
         for subdomain in self.subdomains:
             subdomain.set_clock(math.ceil(caution * speed_m_s))
         self.steps = 0
-        self.start_step_s = self.problem.reach_fm / speed_m_s / FEMTOSECONDS
 
     def cycle(self) -> None:
         """Queue `cycle_steps` steps."""

@@ -24,7 +24,6 @@ STEPS_AFTER = 48  # the wave crosses about a dozen cells in them
 @dataclass(frozen=True)
 class Measured:
     timed: Timed  # in steps
-    step_s: float  # simulated
     part_s: dict[str, float]
     check: str
 
@@ -83,5 +82,4 @@ def measure(solver: Solver, coarse: Array, settings: dict[str, Any]) -> Measured
 
     marks = [(time_s, done * problem.cycle_steps) for time_s, done in timed.marks]
     timed = replace(timed, steps=timed.steps * problem.cycle_steps, marks=marks, flags=flags)
-    # Not the window's own mean step: that depends on how far the flow got, and so on the machine.
-    return Measured(timed, solver.start_step_s, part_s, check)
+    return Measured(timed, part_s, check)
