@@ -126,7 +126,7 @@ def test_the_finest_readable_field_is_drawn():
     finer = store_solver("b", 5e9, cells="384x136")
     assert "cells 384x136, in fp64, on b" in words(drawn("temperature"))
     (finer.folder / FIELD_FILE).write_bytes(b"PK\x03\x04 cut short")
-    assert "96x34 cells in fp64, on a" in words(drawn("temperature"))
+    assert "cells 96x34, in fp64, on a" in words(drawn("temperature"))
 
 
 def test_eight_systems_of_eight_gpus():
