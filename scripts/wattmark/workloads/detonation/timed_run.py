@@ -12,10 +12,9 @@ from wattmark.workloads.detonation.fields import interpolated
 from wattmark.workloads.detonation.problem import Problem, halo_rows
 from wattmark.workloads.detonation.solver import Solver
 from wattmark.workloads.detonation.survey import survey
+from wattmark.workloads.kernels.timing import warm_up_s
 from wattmark.workloads.worker import Timed, time_steps
 
-WARM_UP_SHARE = 0.15  # of the window, so that clocks and power have settled when it opens
-LONGEST_WARM_UP_S = 1.0
 PROBE_CYCLES = 12  # few enough that no driver's queue fills and holds the host back
 LONGEST_PROBED_CYCLE_S = 0.03  # the host queues a cycle in far less
 STEPS_AFTER = 48  # the wave crosses about a dozen cells in them
@@ -62,7 +61,7 @@ def _warm_up(solver: Solver, settings: dict[str, Any]) -> tuple[float, tuple[str
         queued_s, done_s = _queued_and_done_s(solver, PROBE_CYCLES)
         cycle_s, flags = done_s / PROBE_CYCLES, ("launch_bound",) * (queued_s > 0.85 * done_s)
     length_s = settings.get("duration_s") or settings["window_s"]
-    if cycles := int(min(WARM_UP_SHARE * length_s, LONGEST_WARM_UP_S) / cycle_s):
+    if cycles := int(warm_up_s(length_s) / cycle_s):
         cycle_s = _queued_and_done_s(solver, cycles)[1] / cycles
     return cycle_s, flags
 

@@ -8,16 +8,12 @@ from dataclasses import replace
 from typing import Any
 
 from wattmark.workloads import worker
-from wattmark.workloads.kernels.timing import BURST_S, LONGEST_WARM_UP_S, WARM_UP_SHARE
+from wattmark.workloads.kernels.timing import BURST_S, warm_up_s
 
 SPARE_STEPS_SHARE = 0.03  # so that a window seldom needs topping up
 PROBES, PROBE_STEPS = 3, 4  # too few steps to fill a framework's queue, which would make the host wait
 SLOWEST_PROBED_STEP_S = 0.005
 LAUNCH_BOUND_SHARE = 0.8  # of a step's time, spent in enqueueing it
-
-
-def warm_up_s(window_s: float) -> float:
-    return min(WARM_UP_SHARE * window_s, LONGEST_WARM_UP_S)
 
 
 class _Steps:

@@ -11,11 +11,10 @@ from wattmark.workloads.interconnect.cases import Case, cases_at
 from wattmark.workloads.interconnect.ends import End, Gpu, Host
 from wattmark.workloads.interconnect.legs import make_leg
 from wattmark.workloads.interconnect.timing import Transfer
+from wattmark.workloads.kernels.timing import warm_up_s
 from wattmark.workloads.worker import Timed, WrongAnswerError, metric, report, report_absent
 
 WAKING_S = 0.15  # an idle PCIe link is slowed down, and takes a moment to come back
-WARM_UP_SHARE = 0.15
-LONGEST_WARM_UP_S = 1.0
 HOST_BUFFERS = 8  # at most, at one time
 NOT_MOVED = (
     "The pages of managed memory do not move: the transfer took hardly longer than it does with them "
@@ -63,12 +62,12 @@ class Tour:
         ]
         held_s = settings.get("duration_s")
         length_s = held_s or settings["window_s" if case.is_powered else "burst_s"]
-        warm_up_s = min(WARM_UP_SHARE * length_s, LONGEST_WARM_UP_S)
+        settling_s = warm_up_s(length_s)
         if self._awake != {case.source, case.target}:
-            self._awake, warm_up_s = {case.source, case.target}, max(warm_up_s, WAKING_S)
+            self._awake, settling_s = {case.source, case.target}, max(settling_s, WAKING_S)
             print(f"{case.source} and {case.target}")
         transfer = Transfer(legs, helper, waits_for_each=case.mode == "latency")
-        timed = transfer.time(warm_up_s, length_s, burst=not case.is_powered, is_held=bool(held_s))
+        timed = transfer.time(settling_s, length_s, burst=not case.is_powered, is_held=bool(held_s))
         has_moved = not (legs[0].migrates and is_large) or transfer.has_migrated(timed)
         for leg in legs:
             if wrong := leg.count_wrong():

@@ -18,6 +18,10 @@ MOST_STEPS_A_BATCH = 500
 BATCHES_IN_FLIGHT = 3  # the device never waits for the host, and the queue stays short
 
 
+def warm_up_s(window_s: float) -> float:
+    return min(WARM_UP_SHARE * window_s, LONGEST_WARM_UP_S)
+
+
 def window_length_s(settings: dict[str, Any], burst: bool) -> float:
     return float(settings.get("duration_s") or min(settings["window_s"], BURST_S if burst else math.inf))
 
@@ -73,8 +77,8 @@ def time_kernels(
             step()
 
     batch = queue.recorded(steps) if only_launches else steps
-    warm_up_s = min(WARM_UP_SHARE * length_s, LONGEST_WARM_UP_S)
-    batches_before = _repeat(queue, batch, warm_up_s, None)[0] if step_s < warm_up_s else 0
+    settling_s = warm_up_s(length_s)
+    batches_before = _repeat(queue, batch, settling_s, None)[0] if step_s < settling_s else 0
     flags: tuple[str, ...] = ()
     if only_launches and settings["device_kind"] == "gpu" and step_s < BATCH_S:
         enqueue_s, device_s = _enqueue_and_device_s(queue, batch)
