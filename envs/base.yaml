@@ -4,6 +4,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
+      - Jinja2==3.1.6
       - matplotlib==3.11.2
       - numpy==2.4.6
       - nvidia-ml-py==13.620.70
@@ -12,3 +13,4 @@ dependencies:
       - pydantic==2.14.4
       - PyYAML==6.0.5
       - tabulate==0.10.0
+      - typst==0.15.2

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from wattmark import __version__, paths
+from wattmark.commands import comparing, exporting, importing
 from wattmark.doctor import examine
 from wattmark.errors import UserError
 from wattmark.study.loading import load_study
@@ -82,6 +83,8 @@ def _parser() -> argparse.ArgumentParser:
     asking.add_argument("--configfile", type=Path, nargs="+", default=[], help="in place of config.yaml")
     asking.add_argument("--config", nargs="+", default=[], metavar="KEY=VALUE", help="as given to `run`")
     commands.add_parser("run", help="run the workflow here; further arguments go to Snakemake")
+    for module in (importing, comparing, exporting):
+        module.add_to(commands)
     return parser
 
 
@@ -91,6 +94,8 @@ def main() -> int:
     options = _parser().parse_args()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
+        if "handler" in options:
+            return int(options.handler(options))
         if options.command == "init":
             return init(options.study)
         return examine() if options.command == "doctor" else status(options.configfile, options.config)

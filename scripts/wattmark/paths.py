@@ -11,6 +11,8 @@ WORKFLOW = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.pa
 CONFIG = Path("config.yaml")
 RESULTS = Path("results")
 FIGURES = RESULTS / "figures"
+POSTER = RESULTS / "poster.pdf"
+REPORT = RESULTS / "report.html"
 
 # Everything below can be deleted between invocations.
 SCRATCH = Path(".wattmark")

@@ -16,6 +16,8 @@ FLAGS = {
     "staged": "copied through the host, for want of peer access",
     "numa_unconfirmed": "the host memory's NUMA node could not be confirmed",
     "restarts": "power includes the pauses between restarts of the program",
+    "loss_not_finite": "the loss went to NaN, so it did not train",
+    "no_shared_clock": "its power log shares no clock with it",
     "wide_spread": "repeats differ by more than 5%",
     "few_repeats": "short of repeats",
     "partial_power": "power from only some repeats",

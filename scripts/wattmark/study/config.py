@@ -5,8 +5,10 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from wattmark.options import Arguments, Axis, Count, Pattern, Section, Text, Value
+from wattmark.options import Arguments, Axis, Count, Pattern, Positive, Section, Text, Value
 from wattmark.study.gpu_sets import GpuSets
+from wattmark.study.poster import Poster
+from wattmark.study.references import References
 from wattmark.workloads.base import Defaults, Effort, Engine
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
@@ -84,6 +86,8 @@ class Slurm(Section):
 
 class System(Section):
     label: Text | None = None
+    price: Positive | None = None
+    """Of the whole node, in the study's `currency`."""
     match: Match | None = None
     setup: Lines | None = None
     """Shell lines run before each worker, and before pulling."""
@@ -144,6 +148,13 @@ class Study(Section):
     """When given, only these run."""
     systems: Annotated[dict[Name, System], BeforeValidator(_sections)] | None = None
     """When absent: this machine, named after its hardware."""
+    references: References = []
+    """Published systems to draw beside your own."""
+    electricity_price: Positive | None = None
+    """Of a kilowatt-hour."""
+    currency: Text | None = None
+    """A name for the money that prices are in."""
+    poster: Poster = Poster()
 
     @property
     def defaults(self) -> Defaults:

@@ -83,6 +83,7 @@ def load_study(config_files: Sequence[Path] = (), overrides: Mapping[str, Any] |
 
 def checked_study(content: dict[str, Any]) -> Study:
     study = validated(Study, content)
+    study.poster.check_files()
     workload_entries(study, "", System())
     for name, system in (study.systems or {}).items():
         workload_entries(study, name, system)

@@ -1,0 +1,7 @@
+"""`wattmark compare`."""
+
+import argparse
+
+
+def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    pass

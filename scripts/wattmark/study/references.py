@@ -1,0 +1,3 @@
+"""The config's `references` key."""
+
+References = list[str]
