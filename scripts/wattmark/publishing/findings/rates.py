@@ -1,0 +1,72 @@
+"""What a system reaches on each workload, and how that grows with its GPUs."""
+
+from collections.abc import Iterator
+
+from wattmark.publishing.findings import wording
+from wattmark.publishing.findings.finding import Finding, Rank, Ranked
+from wattmark.publishing.findings.limits import share_of_bound
+from wattmark.publishing.findings.results import Result, Tables, best, grouped
+
+
+def representative(results: list[Result]) -> list[Result]:
+    """Of a workload's results, those among which the best is its headline."""
+    if results[0]["kind"] == "detonation":  # its answers are trusted in fp64
+        results = [result for result in results if result["precision"] == "fp64"] or results
+    return [result for result in results if not result.is_held] or results
+
+
+def best_results(tables: Tables) -> Iterator[Ranked]:
+    for results, rank, _ in tables.works():
+        top = best(representative(results))
+        power = f" at {float(top['power_w']):,.0f} W" if top["power_w"] else ""
+        power += wording.bracketed(wording.SCOPES.get(top["power_scope"], ""))
+        share, roofs = share_of_bound(tables, top)
+        text = (
+            f"{wording.work(top)} on {wording.system(top)} reaches "
+            f"{wording.with_range(top.value, top['unit'])}{power}, "
+            f"on {wording.devices(top)}{wording.bracketed(wording.settings(top))}."
+            + " Lower is better." * (top["better"] == "lower")
+            + f" That is {share:.0%} of its roofline bound." * bool(roofs)
+            + wording.doubts(top, *roofs)
+        )
+        yield rank, Finding(wording.work(top), wording.amount(top.value.median, top["unit"]), text)
+
+
+def _efficiency(one: Result, many: Result) -> float:
+    speed_up = many.value.median / one.value.median
+    return (speed_up if one["better"] == "higher" else 1 / speed_up) / many.devices
+
+
+def _widest_curves(results: list[Result]) -> list[tuple[Result, Result]]:
+    """For each system, one GPU and its most: the fastest of its curves that go that far."""
+    on_gpus = (result for result in results if not result.is_cpu and result.value.low > 0)
+    curves = grouped(
+        on_gpus,
+        # `auto` is one curve, though it may settle on another size for each GPU count.
+        lambda result: result.protocol("devices", *["batch_size"] * ("batch_size" in result.params)),
+    )
+    ends = [
+        (one, max(curve, key=lambda result: result.devices))
+        for curve in curves
+        for one in curve
+        if one.devices == 1 and any(result.devices > 1 for result in curve)
+    ]
+    return [
+        max(pairs, key=lambda pair: (pair[1].devices, pair[1].merit))
+        for pairs in grouped(ends, lambda pair: pair[0]["system"])
+    ]
+
+
+def scaling(tables: Tables) -> Iterator[Ranked]:
+    """A finding for each system. They differ in batch and precision, so none is ranked against another."""
+    for results, _, rank in tables.works():
+        curves = sorted(_widest_curves(results), key=lambda pair: (-pair[1].devices, -pair[1].merit))
+        for index, (one, many) in enumerate(curves):
+            share = f"{_efficiency(one, many):.1%}"
+            text = (
+                f"{wording.work(many)} on {wording.system(many)} keeps {share} of ideal scaling on "
+                f"{wording.devices(many)}: {wording.with_range(many.value, many['unit'])}, against "
+                f"{wording.with_range(one.value, '')} on one{wording.bracketed(wording.settings(many))}."
+                + wording.doubts(one, many)
+            )
+            yield Rank.MINOR if index else rank, Finding("Scaling efficiency", share, text)

@@ -1,0 +1,91 @@
+"""Numbers, settings and doubts in words."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+from wattmark.publishing.findings.results import Result, flags_of
+from wattmark.publishing.findings.spread import Span
+from wattmark.records.cases import case_text
+from wattmark.records.flags import FLAGS
+
+NO_CLEAR_DIFFERENCE = "No clear difference"
+SCOPES = {"cpu+gpu": "CPU and GPU power", "gpu": "GPU power only", "cpu": "CPU power only"}
+NAMES = {
+    **{"jax": "JAX", "tensorflow": "TensorFlow", "cuda": "CUDA", "hip": "HIP"},
+    **{"opencl": "OpenCL", "openmp": "OpenMP", "c": "C"},
+}
+SETTINGS = ("precision", "xla", "batch_size", "variant", "case", "engine", "backend")
+_LARGE = ((1e12, "trillion"), (1e9, "billion"), (1e6, "million"))
+
+
+def number(value: float) -> str:
+    for size, word in _LARGE:
+        if abs(value) >= size:
+            return f"{number(value / size)} {word}"
+    return f"{value:,.0f}" if abs(value) >= 99.95 or value == 0 else f"{value:#.3g}"
+
+
+def amount(value: float, unit: str) -> str:
+    return f"{number(value)} {unit}".strip()
+
+
+def with_range(span: Span, unit: str) -> str:
+    low, high = number(span.low), number(span.high)
+    return amount(span.median, unit) + f" ({low} to {high})" * (low != high)
+
+
+def times(ratio: float) -> str:
+    return f"{number(ratio)} times"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def system(result: Result) -> str:
+    notes = ["CPU"] * (result.is_cpu and "CPU" not in result.label)
+    notes += ["imported"] * (result["origin"] == "imported")
+    return result.label + f" ({', '.join(notes)})" * bool(notes)
+
+
+def devices(result: Result) -> str:
+    return "the CPU" if result.is_cpu else counted(result.devices, "GPU")
+
+
+def work(result: Result) -> str:
+    return f"{result.title} {result['mode']}".strip()
+
+
+def setting(result: Result, column: str) -> str:
+    cell = result[column]
+    if not cell or (column == "backend" and result["engine"]):  # a framework's follows from the device
+        return ""
+    if column == "case":
+        return case_text(json.loads(cell))
+    words = {"xla": "XLA" if cell == "true" else "no XLA", "batch_size": f"batch {cell}"}
+    return words.get(column, NAMES.get(cell, cell) if column in ("engine", "backend") else cell)
+
+
+def settings(result: Result, columns: Iterable[str] = SETTINGS) -> str:
+    return ", ".join(filter(None, (setting(result, column) for column in columns)))
+
+
+def bracketed(*parts: str) -> str:
+    text = ", ".join(filter(None, parts))
+    return f" ({text})" if text else ""
+
+
+def flagged(flags: Iterable[str]) -> str:
+    words = [FLAGS.get(flag, flag) for flag in sorted(flags)]
+    return f" Flagged: {'; '.join(words)}." if words else ""
+
+
+def doubts(*results: Result, spans: Sequence[Span] = ()) -> str:
+    """Sentences to end a finding with. `spans` are the figures quoted, if they are not the results."""
+    singles = sum(span.runs < 2 for span in spans or [result.value for result in results])
+    basis = {0: "", 1: " It rests on a single run."}.get(singles, " It rests on single runs.")
+    return basis + flagged(set().union(*(flags_of(result.row) for result in results)))
