@@ -3,9 +3,18 @@
 import pandas as pd
 
 from wattmark.figures import style
-from wattmark.figures.data import Data, by_setting, by_system, devices_name
+from wattmark.figures.data import SETTING, SYSTEM, Data, Frame, by_system, devices_name
+from wattmark.figures.scaling import name_ways
+from wattmark.figures.settings import by_setting, joined
 
 TITLE = "throughput by batch size"
+
+
+def _too_big_for(panel: Frame, too_big: Frame) -> Frame:
+    """Of the panel's curves, and of systems that have none because no batch fitted."""
+    curveless = too_big[~too_big["colour_index"].isin(panel["colour_index"])]
+    parts = ((too_big, [*SYSTEM, *SETTING]), (curveless, SETTING))
+    return pd.concat(rows.merge(panel[keys].drop_duplicates()) for rows, keys in parts)
 
 
 def draw(data: Data) -> style.Drawn:
@@ -15,12 +24,15 @@ def draw(data: Data) -> style.Drawn:
     points = data.points[(data.points["devices"] == fewest) & data.points["batch_size"].notna()]
     too_big = points[points["flags"].str.contains("out_of_memory")]
     settings, notes = by_setting(points[points["median"].notna()])
-    too_big_by_setting, _ = by_setting(too_big)
-    figure, axes = style.panels(len(settings), 4.6, 3.6, sharey=True, sharex=True)
+    if not settings:
+        return style.empty(data, TITLE, ["No result states its batch size."])
+    figure, axes = style.panels(
+        len(settings), 4.6, 3.6 + style.key_height_in(settings.values()), sharey=True, sharex=True
+    )
     for axis, (name, panel) in zip(axes, settings.items(), strict=True):
         for system in by_system(panel):
             style.line(axis, system, "batch_size")
-        for level, system in enumerate(by_system(too_big_by_setting.get(name, too_big[:0]))):
+        for level, system in enumerate(by_system(_too_big_for(panel, too_big))):
             heights = [0.04 + 0.04 * level] * len(system)
             axis.scatter(
                 system["batch_size"],
@@ -29,8 +41,9 @@ def draw(data: Data) -> style.Drawn:
                 color=style.colour(system),
                 transform=axis.get_xaxis_transform(),
             )
+        name_ways(axis, panel)
         axis.set(title=style.short(name, 45), xlabel="images a device", ylabel=data.unit)
-    rows = pd.concat(settings.values())
+    rows = joined(settings.values())
     sizes = sorted(points["batch_size"].unique())
     axes[0].set_xscale("log", base=2)
     axes[0].set_xticks(

@@ -1,23 +1,23 @@
 """One workload's rows of the tables, and the choice of which rows a figure shows."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
 import pandas as pd
 
+from wattmark.analysis.references import REFERENCE_COLUMNS, REFERENCES_FILE
 from wattmark.analysis.spreadsheet import read_table
 from wattmark.analysis.summary import SUMMARY_COLUMNS
 from wattmark.analysis.traces import TRACE_COLUMNS
-from wattmark.records.cases import case_text
+from wattmark.figures.looks import Looks
 
 Frame: TypeAlias = pd.DataFrame
 SETTING = ["engine", "mode", "precision", "xla", "variant", "case"]
 # What one colour and one name in a legend stand for.
 SYSTEM = ["colour_index", "device_kind", "kernel_backend"]
 PRECISIONS = ["fp64", "fp32", "tf32", "fp16", "bf16", "int32"]
-BACKEND_NAMES = {"cuda": "CUDA", "hip": "HIP", "opencl": "OpenCL", "openmp": "OpenMP", "c": "C"}
 WINDOW = ["system", "point", "window"]  # ties a trace to its row of the summary
 MOST_PANELS = 6
 _NUMBERS = {
@@ -38,6 +38,16 @@ class Data:
     endurance: Frame = field(default_factory=Frame)
     results: Path = Path()  # for a figure that needs more than its own workload's rows
     unthinned: Frame = field(default_factory=Frame)  # `rows`, with every point that holds a case
+    references: "Data | None" = None  # kept apart, so that nothing counts them without asking
+
+    def with_references(self) -> "Data":
+        if self.references is None:
+            return self
+        points, rows, unthinned = (
+            pd.concat([getattr(self, view), getattr(self.references, view)])
+            for view in ("points", "rows", "unthinned")
+        )
+        return replace(self, points=points, rows=rows, unthinned=unthinned, references=None)
 
     def metric(self, name: str) -> Frame:
         """The rows that have a number, with a column for each parameter of their cases."""
@@ -54,54 +64,56 @@ class Data:
         return " or ".join(dict.fromkeys(filter(None, self.points["unit"]))) or "result"
 
 
-def _frame(path: Path, columns: list[str], workload: str) -> Frame:
-    frame = Frame(
-        [row for row in read_table(path) if row["workload"] == workload], columns=columns, dtype=str
-    )
+def frame_of(rows: list[dict[str, str]], columns: list[str]) -> Frame:
+    frame = Frame([[row.get(column, "") for column in columns] for row in rows], columns=columns, dtype=str)
     return frame.assign(**{column: pd.to_numeric(frame[column]) for column in columns if column in _NUMBERS})
 
 
-def read_data(results: Path, workload: str, kind: str | None = None) -> Data:
-    """`kind` picks one, where a program of the user's and a built-in workload have shared a name."""
-    systems = read_table(results / "systems.csv")
-    labels = {row["system"]: row["label"] for row in systems}
-    position = {row["system"]: index for index, row in enumerate(systems)}
+def _rows_of(table: list[dict[str, str]], workload: str, kind: str | None = None) -> list[dict[str, str]]:
+    return [row for row in table if row["workload"] == workload and (kind is None or row["kind"] == kind)]
 
-    rows = _frame(results / "summary.csv", SUMMARY_COLUMNS, workload)
-    is_logical = (rows["device_kind"] == "cpu") & (rows["devices"] > 1)
-    rows = rows[~is_logical & ((rows["kind"] == kind) | (kind is None))]
+
+def _data(workload: str, rows: Frame, looks: Looks) -> Data:
+    rows = rows[~((rows["device_kind"] == "cpu") & (rows["devices"] > 1))]  # logical devices
     # A framework's back end follows from the device. A kernel's is a choice, so it is named.
     rows = rows.assign(kernel_backend=rows["backend"].where(rows["engine"] == "", ""))
     rows = rows.assign(
-        label=[_label(labels[row.system], row.device_kind, row.kernel_backend) for row in rows.itertuples()],
-        colour_index=rows["system"].map(position),
+        label=[looks.label(row) for row in rows.itertuples()],
+        colour_index=[looks.colour_index(row) for row in rows.itertuples()],
         # `auto` is one curve, though it may settle on another size for each GPU count.
         batch=[
             json.loads(row.params).get("batch_size", f"{row.batch_size:.0f}") for row in rows.itertuples()
         ],
     )
     points = rows[rows["headline"] == "true"]
-    traces, endurance = (
-        _frame(results / f"{name}.csv", TRACE_COLUMNS, workload) for name in ("traces", "endurance")
-    )
-    traced = points.merge(traces[WINDOW].drop_duplicates())
     shown = _one_protocol_each(points)
     return Data(
-        workload,
-        shown,
-        traces,
-        traced,
-        len(points) - len(shown),
-        _newest_each(rows),
-        endurance,
-        results,
-        rows,
+        workload, shown, Frame(), points, len(points) - len(shown), _newest_each(rows), unthinned=rows
     )
 
 
-def _label(label: str, device_kind: str, kernel_backend: str) -> str:
-    label = f"{label} (CPU)" if device_kind == "cpu" and not label.endswith("CPU") else label
-    return f"{label}, {BACKEND_NAMES.get(kernel_backend, kernel_backend)}" if kernel_backend else label
+def read_data(results: Path, workload: str, kind: str | None = None) -> Data:
+    """`kind` picks one, where a program of the user's and a built-in workload have shared a name."""
+    summary = read_table(results / "summary.csv")
+    cited = read_table(results / REFERENCES_FILE) if (results / REFERENCES_FILE).exists() else []
+    # No system's name has a colon, so a reference is never taken for the user's system of its name.
+    cited = [row | {"system": f"reference:{row['system']}"} for row in cited]
+    looks = Looks(read_table(results / "systems.csv"), summary, cited)
+    own = _data(workload, frame_of(_rows_of(summary, workload, kind), SUMMARY_COLUMNS), looks)
+    references = frame_of(_rows_of(cited, workload, kind), REFERENCE_COLUMNS)
+    references.index += len(summary)
+    traces, endurance = (
+        frame_of(_rows_of(read_table(results / f"{name}.csv"), workload), TRACE_COLUMNS)
+        for name in ("traces", "endurance")
+    )
+    return replace(
+        own,
+        traces=traces,
+        traced_points=own.traced_points.merge(traces[WINDOW].drop_duplicates()),
+        endurance=endurance,
+        results=results,
+        references=_data(workload, references, looks) if len(references) else None,
+    )
 
 
 def _newest_each(rows: Frame) -> Frame:
@@ -157,29 +169,13 @@ def direction(rows: Frame) -> int:
     return 1 if rows["better"].iloc[0] == "higher" else -1
 
 
+def precision_rank(precision: str) -> int:
+    """An imported table may have one that Wattmark does not measure. It comes last."""
+    return [*PRECISIONS, precision].index(precision)
+
+
 def precision_name(precision: str, xla: str) -> str:
     return f"{precision} + XLA" if xla == "true" else precision
-
-
-def setting_name(engine: str, mode: str, precision: str, xla: str, variant: str, case: str = "") -> str:
-    words = [mode, precision_name(precision, xla), engine, variant, case_text(json.loads(case or "{}"))]
-    return ", ".join(filter(None, words))
-
-
-def by_setting(rows: Frame) -> tuple[dict[str, Frame], list[str]]:
-    """A panel for each setting, so that no panel compares unlike work; and a note on those left out."""
-
-    def natural(setting: tuple[str, ...]) -> tuple[object, ...]:
-        engine, mode, precision, xla, *rest = setting
-        return mode == "inference", [*PRECISIONS, precision].index(precision), xla, engine, *rest
-
-    groups = dict(list(rows.groupby(SETTING)))
-    widest = sorted(groups, key=lambda setting: (-groups[setting]["system"].nunique(), natural(setting)))
-    panels = {
-        setting_name(*setting): groups[setting] for setting in sorted(widest[:MOST_PANELS], key=natural)
-    }
-    left_out = len(groups) - len(panels)
-    return panels, [f"{left_out} more setting(s) are in summary.csv."] if left_out else []
 
 
 def by_system(rows: Frame) -> list[Frame]:

@@ -3,17 +3,9 @@
 import pandas as pd
 
 from wattmark.figures import style
-from wattmark.figures.data import (
-    SETTING,
-    SYSTEM,
-    Data,
-    Frame,
-    by_setting,
-    by_system,
-    direction,
-    one_batch_each,
-)
+from wattmark.figures.data import SETTING, SYSTEM, Data, Frame, by_system, direction, one_batch_each
 from wattmark.figures.scaling import gpu_axis, note_batches
+from wattmark.figures.settings import by_setting, joined
 
 TITLE = "scaling efficiency"
 COLUMNS = ("efficiency_pct", "efficiency_min_pct", "efficiency_max_pct")
@@ -45,8 +37,8 @@ def draw(data: Data) -> style.Drawn:
             data, TITLE, ["This needs a system measured on one GPU and on several, in one series."]
         )
     settings, notes = by_setting(rows)
-    rows = pd.concat(settings.values())
-    figure, axes = style.panels(len(settings), 4.6, 3.9, sharey=True)
+    rows = joined(settings.values())
+    figure, axes = style.panels(len(settings), 4.6, 3.9 + style.key_height_in(settings.values()), sharey=True)
     for axis, (name, panel) in zip(axes, settings.items(), strict=True):
         axis.set(title=style.short(name, 45), ylabel="share of ideal scaling, %")
         axis.axhline(100, color=style.GREY, linestyle="--", linewidth=0.8)

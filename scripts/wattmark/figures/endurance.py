@@ -5,8 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from wattmark.figures import style, trace
-from wattmark.figures.data import SETTING, WINDOW, Data, Frame, batch_name, devices_name, setting_name
+from wattmark.figures.data import SETTING, WINDOW, Data, Frame, batch_name, devices_name
 from wattmark.figures.per_watt import SCOPES
+from wattmark.figures.settings import setting_name
 
 TITLE = "endurance"
 MOST_COLUMNS = 4

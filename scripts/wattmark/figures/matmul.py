@@ -5,7 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from wattmark.figures import style
-from wattmark.figures.data import PRECISIONS, Data, Frame, by_system, setting_name
+from wattmark.figures.data import PRECISIONS, Data, Frame, by_system
+from wattmark.figures.settings import by_setting, joined
 
 TITLE = "TFLOP/s by size"
 PANEL = ["engine", "xla", "variant", "precision"]
@@ -50,7 +51,11 @@ def _panel(axis: Axes, rows: Frame) -> None:
                 sustained["size"], sustained["median"], 150, faces, marker="*", edgecolors=colour, zorder=4
             )
             handles.append(Line2D([], [], color=colour, marker="*", markersize=9, linestyle=""))
-            texts.append(_sustained_text(sustained.sort_values("size").iloc[-1]))
+            largest = sustained.sort_values("size").iloc[-1]
+            texts.append(style.with_way(_sustained_text(largest), largest))
+        elif system["ran_with"].any():
+            handles.append(style.handle(system))
+            texts.append(system["ran_with"].iloc[0])
     if handles:
         axis.legend(
             handles,
@@ -101,20 +106,17 @@ def draw(data: Data) -> style.Drawn:
     measured = data.metric("throughput")
     if measured.empty:
         return style.empty(data, TITLE, [])
-    panels = {
-        setting: _with_share_of_burst(pd.concat(map(_one_protocol, by_system(group))))
-        for setting, group in measured.groupby(PANEL)
-    }
-    order = sorted(
-        panels, key=lambda setting: (*setting[:2], setting[2] != "plain", PRECISIONS.index(setting[3]))
-    )
-    shown = order[:MOST_PANELS]
-    rows = pd.concat(panels[setting] for setting in shown)
-    figure, axes = style.panels(len(shown), 4.4, 3.5, most_columns=3 if len(shown) < 10 else 5)
-    for axis, (engine, xla, variant, precision) in zip(axes, shown, strict=True):
-        _panel(axis, panels[engine, xla, variant, precision])
+    ladders = (system for _, group in measured.groupby(PANEL) for system in by_system(group))
+    chosen = pd.concat(_with_share_of_burst(_one_protocol(ladder)) for ladder in ladders)
+    # A size is a point of a curve, not another panel; and plain products come before other variants.
+    settings, _ = by_setting(chosen.assign(case=""), MOST_PANELS)
+    panels = sorted(settings.items(), key=lambda panel: panel[1]["variant"].iloc[0] != "plain")
+    rows = joined(settings.values()).assign(case=lambda rows: chosen["case"].loc[rows.index])
+    figure, axes = style.panels(len(panels), 4.4, 3.5, most_columns=3 if len(panels) < 10 else 5)
+    for axis, (name, panel) in zip(axes, panels, strict=True):
+        _panel(axis, panel)
         _size_axis(axis, rows)
-        axis.set(title=setting_name(engine, "", precision, xla, variant), ylabel=data.unit)
+        axis.set(title=style.short(name, 45), ylabel=data.unit)
     style.legend(figure, rows)
     left_out = len(measured) - len(rows)
     more = [f"{left_out} more row(s) are in summary.csv."] * bool(left_out)

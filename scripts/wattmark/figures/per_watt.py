@@ -5,14 +5,15 @@ from typing import Any
 import pandas as pd
 
 from wattmark.figures import style
-from wattmark.figures.data import Data, Frame, by_setting, by_system, one_batch_each
+from wattmark.figures.data import Data, Frame, by_system, one_batch_each
+from wattmark.figures.settings import by_setting, joined
 
 SCOPES = {"cpu+gpu": "CPU + all GPUs", "gpu": "all GPUs, no CPU", "cpu": "CPU only"}
 SCOPE_MARKS = {"cpu+gpu": "", "gpu": " \N{DAGGER}", "cpu": " \N{DOUBLE DAGGER}"}
 
 
 def no_power_reasons(rows: Frame) -> list[str]:
-    lacking = by_system(rows[rows["power_w"].isna()])
+    lacking = by_system(rows[rows["power_w"].isna() & (rows["origin"] != "reference")])
     return [
         f"{system['label'].iloc[0]}: {system['notes'].iloc[0] or 'no power was measured.'}"
         for system in lacking
@@ -53,7 +54,7 @@ def draw(data: Data) -> style.Drawn:
     )
     settings, notes = by_setting(one_batch_each(powered))
     settings = {name: _one_and_all(panel) for name, panel in settings.items()}
-    rows = pd.concat(settings.values())
+    rows = joined(settings.values())
     scopes = set(rows["power_scope"])
 
     figure, axes = style.panels(

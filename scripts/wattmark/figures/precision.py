@@ -3,7 +3,7 @@
 import pandas as pd
 
 from wattmark.figures import style
-from wattmark.figures.data import PRECISIONS, Data, Frame, batch_name, best_group, precision_name
+from wattmark.figures.data import Data, Frame, batch_name, best_group, precision_name, precision_rank
 
 TITLE = "one device, by precision"
 
@@ -11,14 +11,17 @@ TITLE = "one device, by precision"
 def speed_ups(rows: Frame) -> Frame:
     """At the batch size that has the most precisions, against the plainest of them in the same series."""
     rows = rows.assign(arithmetic=[precision_name(row.precision, row.xla) for row in rows.itertuples()])
-    rows = best_group(rows, "batch", "arithmetic", "median")
+    alike = best_group(rows, "batch", "arithmetic", "median")
+    # Where no two share a batch size, each is shown at its best, with no speed-up.
+    rows = alike if len(alike) > 1 else rows.sort_values("median").drop_duplicates("arithmetic", keep="last")
     rows = (
-        rows.assign(rank=rows["precision"].map(PRECISIONS.index))
+        rows.assign(rank=rows["precision"].map(precision_rank))
         .sort_values(["rank", "xla"])
         .drop(columns="rank")
     )
     base = rows.iloc[0]
-    return rows.assign(speed_up=(rows["median"] / base["median"]).where(rows["series"] == base["series"]))
+    is_alike = (rows["series"] == base["series"]) & (rows["batch"].nunique() == 1)
+    return rows.assign(speed_up=(rows["median"] / base["median"]).where(is_alike))
 
 
 def draw(data: Data) -> style.Drawn:
@@ -28,6 +31,9 @@ def draw(data: Data) -> style.Drawn:
     single = single.assign(is_inference=single["mode"] == "inference")
     keys = ["is_inference", "colour_index", "device_kind", "engine", "variant"]
     groups = [speed_ups(group.drop(columns="is_inference")) for _, group in single.groupby(keys)]
+    groups = [group for group in groups if len(group) > 1 or group["origin"].iloc[0] != "reference"]
+    if not groups:
+        return style.empty(data, TITLE, ["This needs a run on one device."])
     figure, axes = style.panels(len(groups), 4.2, 1.4 + 0.3 * max(map(len, groups)), most_columns=4)
     by_mode: dict[str, list[int]] = {}
     for index, (axis, group) in enumerate(zip(axes, groups, strict=True)):
@@ -36,7 +42,7 @@ def draw(data: Data) -> style.Drawn:
         if group["batch_size"].nunique() > 1:
             names, batch = (
                 [f"{row.arithmetic}, {row.batch_size:.0f}" for row in group.itertuples()],
-                "largest batch",
+                "largest batch" if group["batch"].nunique() == 1 else "batches differ",
             )
         texts = [
             style.number(row.median)
@@ -51,6 +57,8 @@ def draw(data: Data) -> style.Drawn:
         style.leave_room_for_text(
             [axes[i] for i in indices], pd.concat(groups[i] for i in indices), "max", 1.55
         )
-    return style.finish(
-        figure, data, TITLE, pd.concat(groups), ["Speed-ups are against each panel's top bar."]
-    )
+    rows = pd.concat(groups)
+    notes = ["Speed-ups are against each panel's top bar, at one batch size."]
+    unstated = rows[rows["xla"] == ""]["label"].unique()
+    notes += [f"XLA is not stated for {'; '.join(unstated)}."] * bool(len(unstated))
+    return style.finish(figure, data, TITLE, rows, notes)

@@ -91,7 +91,10 @@ def _draw(data: Data, rows: Frame, title: str, notes: list[str]) -> style.Drawn:
             for row in rows.itertuples()
         ]
     )
-    groups = sorted((group for _, group in rows.groupby("panel")), key=lambda group: -group["size"].max())
+    groups = sorted(
+        (group for _, group in rows.groupby("panel")),
+        key=lambda group: ((group["origin"] == "reference").all(), -group["size"].max()),
+    )
     left_out = [f"{len(groups) - MOST_PANELS} more size(s) are in summary.csv."] * (len(groups) > MOST_PANELS)
     groups = groups[:MOST_PANELS]
     rows = pd.concat(groups)

@@ -28,22 +28,36 @@ from wattmark.figures.detonation import kernel_times, on_roofline, temperature, 
 from wattmark.files import write_by_rename
 from wattmark.workloads.registry import workload_named
 
-FIGURES: dict[str, Callable[[Data], style.Drawn]] = {
-    "scaling": scaling.draw,
-    "efficiency": efficiency.draw,
-    "precision": precision.draw,
-    "per_watt": per_watt.draw,
-    "batch_size": batch_size.draw,
-    "size": matmul.draw,
+Draw = Callable[[Data], style.Drawn]
+
+
+def _beside_references(draw: Draw) -> Draw:
+    """References stand beside the study's own. Where it has nothing to show, the figure says why."""
+
+    def both(data: Data) -> style.Drawn:
+        drawn = draw(data.with_references())
+        has_own = "origin" in drawn.rows and (drawn.rows["origin"] != "reference").any()
+        return drawn if has_own or data.references is None else draw(data)
+
+    return both
+
+
+FIGURES: dict[str, Draw] = {
+    "scaling": _beside_references(scaling.draw),
+    "efficiency": _beside_references(efficiency.draw),
+    "precision": _beside_references(precision.draw),
+    "per_watt": _beside_references(per_watt.draw),
+    "batch_size": _beside_references(batch_size.draw),
+    "size": _beside_references(matmul.draw),
     "trace": trace.draw,
     "endurance": endurance.draw,
-    "roofline": roofline.draw,
-    "rates": rates.draw,
-    "per_nominal": rates.draw_per_nominal,
+    "roofline": _beside_references(roofline.draw),
+    "rates": _beside_references(rates.draw),
+    "per_nominal": _beside_references(rates.draw_per_nominal),
     "temperature": temperature.draw,
-    "kernel_times": kernel_times.draw,
-    "time_to_solution": time_to_solution.draw,
-    "on_roofline": on_roofline.draw,
+    "kernel_times": _beside_references(kernel_times.draw),
+    "time_to_solution": _beside_references(time_to_solution.draw),
+    "on_roofline": _beside_references(on_roofline.draw),
     "link_map": link_map.draw,
     "link_map_both_ways": link_map.draw_both_ways,
     "link_classes": link_classes.draw,

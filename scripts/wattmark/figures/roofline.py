@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from wattmark.figures import style
-from wattmark.figures.data import PRECISIONS, SYSTEM, Data, Frame, by_system, todays
+from wattmark.figures.data import SYSTEM, Data, Frame, by_system, precision_rank, todays
 
 TITLE = "rate by arithmetic intensity"
 CASE = [*SYSTEM, "precision", "case"]
@@ -78,7 +78,7 @@ def draw(data: Data) -> style.Drawn:
         return style.empty(data, TITLE, [])
     intensities = data.metric("intensity")[[*CASE, "median"]].drop_duplicates(CASE)
     rows = rows.merge(intensities.rename(columns={"median": "intensity"}), how="left")
-    precisions = sorted(rows["precision"].unique(), key=PRECISIONS.index)
+    precisions = sorted(rows["precision"].unique(), key=precision_rank)
     key_lines = len(by_system(rows))
     figure, axes = style.panels(len(precisions), 4.6, 4.1 + 0.16 * key_lines, sharey=True)
     for axis, precision in zip(axes, precisions, strict=True):

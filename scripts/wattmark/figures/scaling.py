@@ -1,21 +1,14 @@
 """The result against the number of GPUs, with dashed ideal lines."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 
 from wattmark.figures import style
-from wattmark.figures.data import (
-    Data,
-    Frame,
-    batch_name,
-    by_setting,
-    by_system,
-    direction,
-    one_batch_each,
-)
+from wattmark.figures.data import Data, Frame, batch_name, by_system, direction, one_batch_each
+from wattmark.figures.settings import by_setting, joined
 
 TITLE = "result by number of devices"
 
@@ -31,19 +24,30 @@ def gpu_axis(axis: Axes, rows: Frame) -> None:
         axis.set_xlabel("")
 
 
+def name_ways(axis: Axes, rows: Frame, details: Sequence[str] = ()) -> None:
+    """Each curve's engine and XLA setting, where they differ."""
+    systems = by_system(rows)
+    names = [
+        style.with_way(detail, system.iloc[0]) or "as in the title"
+        for system, detail in zip(systems, details or [""] * len(systems), strict=True)
+    ]
+    if rows["ran_with"].any():
+        style.key_below(axis, list(map(style.handle, systems)), names)
+
+
 def note_batches(axis: Axes, rows: Frame, corner: Literal["upper left", "lower left"]) -> None:
-    """Each system's batch size, which may differ from panel to panel."""
-    names = [(system, batch_name(system)) for system in by_system(rows) if batch_name(system)]
-    if len({name for _, name in names}) == 1:
-        axis.set_title(f"{axis.get_title()}, {names[0][1]}")
-    elif names:
-        handles = [
-            axis.plot([], [], color=style.colour(system), marker=style.marker(system))[0]
-            for system, _ in names
-        ]
+    """Each system's batch size and engine, which may differ from panel to panel."""
+    systems = by_system(rows)
+    names = list(map(batch_name, systems))
+    if len(set(names)) == 1:
+        axis.set_title(style.short(", ".join(filter(None, [axis.get_title(), names[0]])), 52))
+        name_ways(axis, rows)
+    elif rows["ran_with"].any():
+        name_ways(axis, rows, names)
+    else:
         axis.legend(
-            handles,
-            [name for _, name in names],
+            list(map(style.handle, systems)),
+            [name or "batch not stated" for name in names],
             loc=corner,
             fontsize=7,
             ncols=1 + len(names) // 5,
@@ -70,7 +74,7 @@ def draw(data: Data) -> style.Drawn:
     if data.measured.empty:
         return style.empty(data, TITLE, [])
     settings, notes = by_setting(one_batch_each(data.measured))
-    rows = pd.concat(settings.values())
+    rows = joined(settings.values())
     is_sweep = rows["devices"].nunique() > 1
     title = f"{data.unit}{' by number of GPUs' * is_sweep} ({rows['better'].iloc[0]} is better)"
     if not is_sweep:  # a line through one point would say nothing
@@ -85,7 +89,7 @@ def draw(data: Data) -> style.Drawn:
         style.leave_room_for_text(axes, rows, "max", 1.2)
         return style.finish(figure, data, title, rows, notes)
 
-    figure, axes = style.panels(len(settings), 4.6, 3.9)
+    figure, axes = style.panels(len(settings), 4.6, 3.9 + style.key_height_in(settings.values()))
     for axis, (name, panel) in zip(axes, settings.items(), strict=True):
         axis.set(title=style.short(name, 45), ylabel=data.unit)
         _curves(axis, panel)

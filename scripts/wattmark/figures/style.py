@@ -1,8 +1,9 @@
 """What all figures share: colours, panels, the marks of spread and doubt, and the footnote."""
 
 import math
+import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,6 +13,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, LogFormatter
+from matplotlib.transforms import ScaledTranslation
 
 from wattmark.figures.data import Data, Frame, by_system, devices_name
 from wattmark.records.flags import FLAGS
@@ -20,6 +22,7 @@ from wattmark.records.flags import FLAGS
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255", "#333333"]
 MARKERS = "osD^vP<X>"  # one more than the colours, so that a ninth system is still told apart
 GREY = "#555555"
+REFERENCE_GREY = "#969696"
 RC: dict[Any, Any] = {
     "text.parse_math": False,  # a $ in a label is a dollar
     "svg.fonttype": "none",
@@ -46,6 +49,9 @@ class Drawn:
 
 
 def colour(rows: Frame) -> str:
+    """References are told apart by their marks, and leave the colours to the study's own."""
+    if "origin" in rows and rows["origin"].iloc[0] == "reference":
+        return REFERENCE_GREY
     return COLOURS[int(rows["colour_index"].iloc[0]) % len(COLOURS)]
 
 
@@ -69,12 +75,21 @@ def number(value: float) -> str:
 
 
 def short(text: str, width: int = 34) -> str:
-    return textwrap.fill(text, width, max_lines=3, placeholder="...")
+    """However long a label is, its mark of origin stays."""
+    mark = re.search(r" \((imported|reference)\)$", text)
+    wrapped = textwrap.fill(text, width, max_lines=3, placeholder="...")
+    return wrapped if not mark or wrapped.endswith(mark[0].strip()) else wrapped + mark[0]
 
 
 def bar_name(point: Any) -> str:
     batch = f", batch {point.batch_size:.0f}" if pd.notna(point.batch_size) else ""
-    return f"{short(point.label, 44)}\n{devices_name(point.devices, point.device_kind)}{batch}"
+    details = f"{devices_name(point.devices, point.device_kind)}{batch}"
+    return f"{short(point.label, 44)}\n{with_way(details, point)}"
+
+
+def with_way(text: str, point: Any) -> str:
+    """With the engine and XLA setting, where the panel's title cannot give them."""
+    return ", ".join(filter(None, [text, getattr(point, "ran_with", "")]))
 
 
 def panels(
@@ -159,6 +174,27 @@ def legend(figure: Figure, rows: Frame, details: Sequence[str] = ()) -> None:
     figure.legend(handles, names, loc="outside right center", fontsize=9)
 
 
+def key_below(axis: Axes, handles: Sequence[Line2D], names: Sequence[str]) -> None:
+    """For lines too long to stand among the curves."""
+    under_the_labels = ScaledTranslation(0, -0.5, axis.figure.dpi_scale_trans)
+    anchor = {"bbox_to_anchor": (0, 0), "bbox_transform": axis.transAxes + under_the_labels}
+    axis.legend(handles, names, loc="upper left", fontsize=8, borderaxespad=0, **anchor)
+
+
+def key_height_in(panels: Iterable[Frame]) -> float:
+    """The room that `key_below` needs, for panels that name their systems' engines."""
+    return 0.18 * max((len(by_system(rows)) for rows in panels if rows["ran_with"].any()), default=0)
+
+
+def _reference_notes(rows: Frame) -> list[str]:
+    cited = rows[rows["origin"] == "reference"]
+    credits = dict.fromkeys(f"{row.credit}, {row.licence}" for row in cited.itertuples())
+    note = (
+        f"Grey: references, not measured in this study. From {'; '.join(credits)}. Sources: references.csv."
+    )
+    return [note] * bool(credits)
+
+
 def _flag_notes(rows: Frame) -> list[str]:
     notes = []
     for system in by_system(rows[rows["flags"] != ""]):
@@ -186,12 +222,14 @@ def finish(figure: Figure, data: Data, title: str, rows: Frame, notes: Sequence[
     counts = "\N{EN DASH}".join(
         dict.fromkeys(f"{count:.0f}" for count in (rows["repeats"].min(), rows["repeats"].max()))
     )
-    efforts = " and ".join(sorted(set(filter(None, rows["effort"])))) or "not stated"
+    efforts = " and ".join(sorted(set(filter(None, rows["effort"]))))
+    efforts = efforts + ", where stated" * ("" in set(rows["effort"])) if efforts else "not stated"
     method = " ".join(
         [f"Effort: {efforts}. Median and range of {counts} repeat(s).", *notes, *_absent_notes(data)]
     )
     width = int(figure.get_figwidth() * _FOOTNOTE_CHARACTERS_AN_INCH)
-    lines = [line for paragraph in (method, *_flag_notes(rows)) for line in textwrap.wrap(paragraph, width)]
+    paragraphs = (method, *_reference_notes(rows), *_flag_notes(rows))
+    lines = [line for paragraph in paragraphs for line in textwrap.wrap(paragraph, width)]
     figure.set_figheight(figure.get_figheight() + 0.5 + 0.15 * len(lines))
     figure.suptitle(f"{data.workload}: {title}", x=0.01, ha="left", fontweight="bold")
     figure.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=8, color=GREY)

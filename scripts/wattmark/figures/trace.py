@@ -7,8 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from wattmark.figures import style
-from wattmark.figures.data import SETTING, Data, Frame, batch_name, by_system, devices_name, setting_name
+from wattmark.figures.data import SETTING, Data, Frame, batch_name, by_system, devices_name
 from wattmark.figures.per_watt import SCOPES, has_other_gpu_power, no_power_reasons
+from wattmark.figures.settings import setting_name
 
 TITLE = "power, temperature and clock"
 PANELS = {

@@ -5,8 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from wattmark.figures import style
-from wattmark.figures.data import Data, Frame, by_setting, by_system
+from wattmark.figures.data import Data, Frame, by_system
 from wattmark.figures.detonation.rows import weak_note, with_metrics
+from wattmark.figures.settings import by_setting, joined
 
 TITLE = "time of a step, by kernel"
 # Not the systems' colours, which mean something else in every other figure.
@@ -50,7 +51,7 @@ def draw(data: Data) -> style.Drawn:
         return style.empty(data, TITLE, ["No timed case has a number; summary.csv says why."])
     settings, notes = by_setting(rows)
     settings = {name: _fewest_and_most(panel) for name, panel in settings.items()}
-    rows, tallest = pd.concat(settings.values()), max(map(len, settings.values()))
+    rows, tallest = joined(settings.values()), max(map(len, settings.values()))
     figure, axes = style.panels(len(settings), 7, 1.2 + 0.38 * tallest, most_columns=1 if tallest < 3 else 2)
     for axis, (name, panel) in zip(axes, settings.items(), strict=True):
         _stacks(axis, panel)

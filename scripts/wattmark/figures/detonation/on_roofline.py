@@ -11,7 +11,7 @@ from wattmark.figures.detonation.rows import cell_count, timed_metric, with_metr
 
 TITLE = "the solver on its system's roofline"
 PEAKS = ("peak_compute", "peak_bandwidth")
-_SAME_ROOF = ["system", "device_kind", "backend", "precision"]
+_SAME_ROOF = ["system", "origin", "device_kind", "backend", "precision"]
 INTENSITIES = (0.25, 256.0)
 
 
@@ -20,7 +20,7 @@ def placements(data: Data) -> Frame:
     rows = with_metrics(timed_metric(data, "flop_rate"), data, "memory_rate")
     rows = rows[rows["devices"] == 1].assign(cell_count=lambda rows: rows["case"].map(cell_count))
     rows = rows.sort_values(["cell_count", "median"]).drop_duplicates([*SYSTEM, "precision"], keep="last")
-    roofs = read_data(data.results, "roofline", "roofline")
+    roofs = read_data(data.results, "roofline", "roofline").with_references()
     for peak in PEAKS:
         best = roofs.metric(peak).sort_values("median").drop_duplicates(_SAME_ROOF, keep="last")
         roof = best[[*_SAME_ROOF, "median", "flags"]].rename(columns={"median": peak, "flags": "roof_flags"})

@@ -1,13 +1,13 @@
 """The time that a fixed number of steps takes, against the number of GPUs."""
 
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from wattmark.figures import style
-from wattmark.figures.data import Data, Frame, by_setting, by_system
+from wattmark.figures.data import Data, Frame, by_system
 from wattmark.figures.detonation.rows import timed_metric, weak_note
 from wattmark.figures.scaling import gpu_axis
+from wattmark.figures.settings import by_setting, joined
 
 TITLE = "time to solution (lower is better)"
 
@@ -31,7 +31,7 @@ def draw(data: Data) -> style.Drawn:
     if rows.empty:
         return style.empty(data, TITLE, ["No timed case has a number; summary.csv says why."])
     settings, notes = by_setting(rows)
-    rows, unit = pd.concat(settings.values()), rows["unit"].iloc[0]
+    rows, unit = joined(settings.values()), rows["unit"].iloc[0]
     notes = ["At the pace of the timed window.", *weak_note(rows), *notes]
     if rows["devices"].nunique() == 1:  # a line through one point would say nothing
         tallest = max(map(len, settings.values()))
