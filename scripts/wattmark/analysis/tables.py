@@ -6,9 +6,12 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from wattmark.analysis.cards import GPU_COLUMNS, card_rows
+from wattmark.analysis.cost import COST_COLUMNS, cost_rows
 from wattmark.analysis.links import LINK_COLUMNS, link_rows
 from wattmark.analysis.manifest import Manifest
 from wattmark.analysis.runs import RUN_COLUMNS, Row, run_rows
+from wattmark.analysis.samples import mended_metrics
 from wattmark.analysis.spreadsheet import write_table
 from wattmark.analysis.summary import SUMMARY_COLUMNS, shown_runs, summary_rows
 from wattmark.analysis.topology import TOPOLOGY_COLUMNS, topology_rows
@@ -17,7 +20,7 @@ from wattmark.records.model import Metric
 from wattmark.records.store import Run, load
 from wattmark.study.config import Study, System
 from wattmark.study.placement import hardware_name
-from wattmark.study.points import expand_as_last_measured
+from wattmark.study.points import OTHER_CARD, expand_as_last_measured
 
 SYSTEM_COLUMNS = ["system", "label", "series", "cpu", "gpus", "gpu_count", "driver", "sysfs_root"]
 _DIGITS = re.compile(r"[0-9]+")
@@ -112,7 +115,11 @@ def write_tables(manifest: Manifest, folder: Path) -> None:
         runs += [row for run in point_runs for row in run_rows(run, configured)]
         shown[system, key] = shown_runs(point_runs, study.repeats)
         for row in summary_rows(shown[system, key], configured, study.repeats, newest[system]):
+            # Scaling, traces, links and costs rest on the first card alone; gpus.csv has them all.
+            row["other_card"] = OTHER_CARD in point_runs[0].record.point.settings
             summary.append(row)
+            if row["other_card"]:
+                continue
             if row["headline"] and row["median"] is not None and "logical_devices" not in row["flags"]:
                 traceable[system, workload].append(row)
     traced = map(_hardest_working, traceable.values())
@@ -120,8 +127,15 @@ def write_tables(manifest: Manifest, folder: Path) -> None:
 
     write_table(folder / "runs.csv", RUN_COLUMNS, sorted(runs, key=order))
     summary.sort(key=order)
-    write_table(folder / "summary.csv", SUMMARY_COLUMNS, summary)
-    _write_wiring(folder, {name: by_system[name] for name in names}, shown, summary)
+    write_table(folder / "summary.csv", list(dict.fromkeys([*SUMMARY_COLUMNS, "other_card"])), summary)
+    usual = [row for row in summary if not row["other_card"]]
+    _write_wiring(folder, {name: by_system[name] for name in names}, shown, usual)
+    costs, cards = [], []
+    for name, system in names.items():
+        costs += cost_rows(study, system, by_system[name], (row for row in usual if row["system"] == name))
+        cards += card_rows(by_system[name], mended_metrics(study, name), study.tolerance)
+    write_table(folder / "cost.csv", COST_COLUMNS, costs)
+    write_table(folder / "gpus.csv", GPU_COLUMNS, sorted(cards, key=order))
     write_table(folder / "systems.csv", SYSTEM_COLUMNS, systems)
     for name, points in (("traces", traced), ("endurance", held)):
         rows = (row for point in points for row in trace_rows(shown[point["system"], point["point"]], point))

@@ -3,15 +3,18 @@
 import re
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ModelWrapValidatorHandler, model_validator
 
-from wattmark.options import Arguments, Axis, Count, Pattern, Positive, Section, Text, Value
+from wattmark.options import Arguments, Axis, Count, Pattern, Section, Text, Value
 from wattmark.study.gpu_sets import GpuSets
 from wattmark.study.poster import Poster
+from wattmark.study.prices import EnergyPrice, NodePrice, one_currency
 from wattmark.study.references import References
 from wattmark.workloads.base import Defaults, Effort, Engine
 
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
+# Sound cards of one model differ by about 3%, and a point's repeats are flagged from 5%.
+TOLERANCE_PERCENT = 5.0
 # What Wattmark itself keeps in results/.
 _RESERVED = re.compile(r"figures|.*\.(csv|html|md|pdf)", re.IGNORECASE)
 
@@ -55,6 +58,11 @@ def _comma_separated(value: Any) -> Any:
     return [name.strip() for name in str(value).split(",") if name.strip()]
 
 
+def _percent(value: Any) -> Any:
+    return value.strip().removesuffix("%").strip().replace(",", ".") if isinstance(value, str) else value
+
+
+Percent = Annotated[float, Field(ge=0, lt=100), BeforeValidator(_percent)]
 Name = Annotated[str, AfterValidator(_safe_name)]
 Names = Annotated[list[str], BeforeValidator(_comma_separated)]
 Variable = Annotated[
@@ -86,7 +94,7 @@ class Slurm(Section):
 
 class System(Section):
     label: Text | None = None
-    price: Positive | None = None
+    price: NodePrice | None = None
     """Of the whole node, in the study's `currency`."""
     match: Match | None = None
     setup: Lines | None = None
@@ -95,6 +103,8 @@ class System(Section):
     """GPU counts. When absent: found by probing."""
     gpu_sets: GpuSets | None = None
     """Which GPUs a count uses, by the node's indices: [[0, 4], [0, 1, 4, 5]]. Other counts take the first."""
+    each_gpu: bool | None = None
+    """In place of the study's."""
     numa_binding: bool | None = None
     """Hold workers to the CPUs of their GPUs' NUMA nodes. When absent: all but your own programs."""
     cpu_devices: Axis[Annotated[Count, Field(le=64)]] | None = None
@@ -140,6 +150,10 @@ class Study(Section):
     """quick: minutes. full: the 2020 study's protocol."""
     repeats: Annotated[Count, Field(le=10_000)] = 3
     engine: Engine = "tensorflow"
+    each_gpu: bool = False
+    """Run one-GPU points on every card in turn, and name the slow one."""
+    tolerance: Percent = TOLERANCE_PERCENT
+    """In percent: the difference that does not count, between cards and in `wattmark compare`."""
     only: Names = []
     """Restrict measuring to these systems."""
     rerun: Names = []
@@ -150,11 +164,22 @@ class Study(Section):
     """When absent: this machine, named after its hardware."""
     references: References = []
     """Published systems to draw beside your own."""
-    electricity_price: Positive | None = None
+    electricity_price: EnergyPrice | None = None
     """Of a kilowatt-hour."""
     currency: Text | None = None
     """A name for the money that prices are in."""
     poster: Poster = Poster()
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _in_one_currency(cls, data: Any, validate: ModelWrapValidatorHandler["Study"]) -> "Study":
+        study = validate(data)
+        if not isinstance(data, dict):
+            return study
+        typed = {"electricity_price": data.get("electricity_price")}
+        for name, system in (data.get("systems") or {}).items():
+            typed[f"systems.{name}.price"] = system.get("price") if isinstance(system, dict) else None
+        return study.model_copy(update={"currency": one_currency(study.currency, typed)})
 
     @property
     def defaults(self) -> Defaults:

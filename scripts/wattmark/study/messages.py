@@ -39,7 +39,9 @@ def validated(model: type[ModelT], data: Any, prefix: str = "") -> ModelT:
         error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
     path = [part for part in error["loc"] if isinstance(part, str) and part != "[key]"]
     key = ".".join(filter(None, [prefix, *path])) or "the config"
-    if error["type"] == "extra_forbidden":
+    if error["type"] == "extra_forbidden" and path[-1][:1].isdigit() and error["input"] is None:
+        problem = "unknown key. Inside { }, a comma ends a value: put a number that has one in quotes."
+    elif error["type"] == "extra_forbidden":
         problem = f"unknown key. {suggest(path[-1], _section_at(model, path[:-1]).model_fields)}"
     elif error["type"] == "missing":
         problem = "missing. Add it."

@@ -1,6 +1,7 @@
 """Expanding a system's workloads into points."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from wattmark.errors import UserError
@@ -12,10 +13,12 @@ from wattmark.study.messages import suggest, validated
 from wattmark.workloads.base import Options, Settings, Target, Variant, Workload
 from wattmark.workloads.registry import BUILT_IN, COMMAND
 
+# The setting by which `each_gpu` moves a one-GPU point: a GPU's index. The first card's point has none.
+OTHER_CARD = "other_card"
 MOST_RUNS = 10_000
 TOO_MANY_RUNS = (
     f"workloads: this study has more than {MOST_RUNS:,} runs, which is the limit. "
-    "Shorten the lists, lower `repeats`, or split the study."
+    "Shorten the lists, lower `repeats`, keep `each_gpu` to fewer workloads, or split the study."
 )
 
 
@@ -117,6 +120,30 @@ def _device_counts(study: Study, name: str, system: System, entry: Entry, node: 
     return asked or sorted({*usual, *listed})
 
 
+def wants_each_gpu(study: Study, system: System, entry: Entry) -> bool:
+    return next(
+        said for said in (entry.options.each_gpu, system.each_gpu, study.each_gpu) if said is not None
+    )
+
+
+def _with_settings(point: Point, settings: Settings) -> Point:
+    return Point(workload=point.workload, kind=point.kind, revision=point.revision, settings=settings)
+
+
+def on_first_card(point: Point) -> Point:
+    return _with_settings(point, {key: value for key, value in point.settings.items() if key != OTHER_CARD})
+
+
+def _on_other_cards(first: Planned, node: Node) -> Iterator[Planned]:
+    """They are bound as the first is, or binding would pass for a difference between cards."""
+    if first.devices == 1 and first.target.is_gpu and not first.variant.skip_reason:
+        taken = devices_of(first, node)[0].gpu_index
+        for index in sorted({device.gpu_index for device in node.devices} - {taken}):
+            yield replace(
+                first, point=_with_settings(first.point, first.point.settings | {OTHER_CARD: index})
+            )
+
+
 def expand(study: Study, name: str, system: System, node: Node | None) -> list[Planned]:
     target = target_of(system, node)
     shared: dict[str, Any] = {"device_kind": "gpu" if target.is_gpu else "cpu"}
@@ -149,7 +176,9 @@ def expand(study: Study, name: str, system: System, node: Node | None) -> list[P
                     revision=entry.workload.revision,
                     settings=settings,
                 )
-                planned.setdefault(point.key, Planned(point, entry, variant, target, count, is_bound))
+                first = planned.setdefault(point.key, Planned(point, entry, variant, target, count, is_bound))
+                if node and wants_each_gpu(study, system, entry):
+                    planned |= {other.point.key: other for other in _on_other_cards(first, node)}
                 if len(planned) * study.repeats > MOST_RUNS:
                     raise UserError(TOO_MANY_RUNS)
     return list(planned.values())
@@ -157,11 +186,11 @@ def expand(study: Study, name: str, system: System, node: Node | None) -> list[P
 
 def devices_of(planned: Planned, node: Node) -> list[Device]:
     """The GPUs that a point runs on, in the worker's order. Too few, if the node has lost one."""
-    if "device_ids" not in planned.point.settings:
+    settings = planned.point.settings
+    if (chosen := settings.get(OTHER_CARD, settings.get("device_ids"))) is None:
         return node.devices[: planned.devices] if planned.target.is_gpu else []
     by_index = {str(device.gpu_index): device for device in reversed(node.devices)}
-    indices = str(planned.point.settings["device_ids"]).split(",")
-    return [by_index[index] for index in indices if index in by_index]
+    return [by_index[index] for index in str(chosen).split(",") if index in by_index]
 
 
 def expand_as_last_measured(
@@ -178,7 +207,8 @@ def expand_as_last_measured(
 def describe(planned: Planned) -> str:
     settings = planned.point.settings
     words = [planned.point.workload, f"{planned.devices} {str(settings['device_kind']).upper()}"]
-    words[-1] += f" ({settings['device_ids']})" if "device_ids" in settings else ""
+    if (chosen := settings.get(OTHER_CARD, settings.get("device_ids"))) is not None:
+        words[-1] += f" ({chosen})"
     words += [str(settings[key]) for key in ("engine", "backend", "mode", "precision") if key in settings]
     words += ["XLA"] if settings.get("xla") else []
     words += [f"batch {settings['batch_size']}"] if "batch_size" in settings else []

@@ -27,6 +27,8 @@ class Options(Section):
     """The time limit of one run, beyond its `duration_s`."""
     duration_s: Annotated[Seconds, Field(ge=3)] | None = None
     """Endurance: hold the work for this long, and record its rate over time."""
+    each_gpu: bool | None = None
+    """Run its one-GPU points on every card. When absent: as the system or the study says."""
 
     @property
     def time_limit_s(self) -> float:

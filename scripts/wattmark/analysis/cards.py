@@ -1,0 +1,149 @@
+"""gpus.csv: each card's result on the one-GPU points of `each_gpu`, against the other cards'."""
+
+import json
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from wattmark.analysis.runs import POINT_COLUMNS, Row, run_rows, window_key
+from wattmark.analysis.samples import Lack, Mended, Sample, lacks_of, samples_of
+from wattmark.analysis.verdict import THROTTLED, Spread, change_percent, in_words, judge, loss_percent
+from wattmark.files import canonical_json
+from wattmark.records.model import Record
+from wattmark.records.store import Run
+from wattmark.study.points import OTHER_CARD, on_first_card
+
+GPU_COLUMNS = [
+    *POINT_COLUMNS,
+    *("better", "gpu", "host", "pci_address", "uuid", "median", "min", "max", "repeats"),
+    *("others_median", "change_percent", "verdict", "slow", "finding", "gpu_power_w", "flags"),
+    *("origin", "device_kind", "kind", "case", "point"),
+]
+
+
+@dataclass(frozen=True, order=True)
+class Card:
+    """Known by its UUID if it has one: a scheduler may give each repeat another node, or other indices."""
+
+    identity: str
+    gpu: int = field(compare=False)
+    host: str | None = field(compare=False)
+    pci_address: str | None = field(compare=False)
+    uuid: str | None = field(compare=False)
+
+    @classmethod
+    def of(cls, record: Record) -> "Card":
+        index, node = int(record.device_ids), record.node
+        gpu = next((gpu for gpu in node.gpus if gpu.index == index), None) if node else None
+        host, uuid = node.host if node else None, gpu.uuid if gpu else None
+        return cls(uuid or f"{host} {index}", index, host, gpu.pci_address if gpu else None, uuid)
+
+    @property
+    def name(self) -> str:
+        where = " on ".join(filter(None, [self.pci_address, self.host]))
+        return f"GPU {self.gpu} ({where})" if where else f"GPU {self.gpu}"
+
+
+def _typical(spreads: list[Spread]) -> Spread:
+    """Medians throughout, so that a second slow card does not hide the first."""
+    repeated = [spread for spread in spreads if spread.runs > 1]
+    median = statistics.median(spread.median for spread in spreads)
+    if not repeated:
+        return Spread(median, median, median, 1)
+    below = statistics.median(spread.median - spread.low for spread in repeated)
+    above = statistics.median(spread.high - spread.median for spread in repeated)
+    return Spread(median, median - below, median + above, min(spread.runs for spread in repeated))
+
+
+def _point_cells(sample: Sample) -> Row:
+    reading = sample.readings[-1]
+    wanted = (window_key(reading.window.params), sample.metric.name)
+    row = next(row for row in run_rows(reading.run, None) if (row["window"], row["metric"]) == wanted)
+    params = {key: value for key, value in json.loads(row["params"]).items() if key != OTHER_CARD}
+    return {column: row[column] for column in [*POINT_COLUMNS, "origin", "device_kind", "kind", "case"]} | {
+        "params": canonical_json(params),
+        "unit": sample.metric.unit,
+        "better": sample.metric.better,
+        "point": on_first_card(sample.point).key,
+    }
+
+
+def _judged(card: Card, sample: Sample, others: list[Sample], tolerance_percent: float) -> Row:
+    own, better = sample.spread, sample.metric.better
+    watts = [w for reading in sample.trusted if (w := reading.window.power.gpus_in_use_w)]
+    row: Row = {"median": own.median, "min": own.low, "max": own.high, "repeats": own.runs}
+    row |= {"gpu_power_w": statistics.median(watts) if watts else None, "flags": ";".join(sorted(own.flags))}
+    if not others:
+        return row | {"verdict": "unclear", "slow": False}
+    usual = _typical([other.spread for other in others])
+    verdict, loss = (
+        judge(usual, own, better, tolerance_percent),
+        loss_percent(usual.median, own.median, better),
+    )
+    numbers = f"{own.median:.4g} {sample.metric.unit}".strip() + f" against {usual.median:.4g} for the others"
+    finding = None
+    if verdict.word == "slower":
+        cause = f" It was {in_words(own.flags & THROTTLED)}." if own.flags & THROTTLED else ""
+        finding = f"{card.name} is slow: {loss:.1f}% behind on {sample.text}, {numbers}.{cause}"
+    elif loss > tolerance_percent:
+        finding = (
+            f"{card.name} is unclear ({verdict.reason}): {loss:.1f}% behind on {sample.text}, {numbers}."
+        )
+    return row | {
+        "others_median": usual.median,
+        "change_percent": change_percent(usual.median, own.median),
+        "verdict": verdict.word,
+        "slow": verdict.word == "slower",
+        "finding": finding,
+    }
+
+
+def _rows_of_point(runs: list[Run], mended: Mended, tolerance_percent: float) -> Iterator[Row]:
+    by_card = defaultdict(list)
+    for run in runs:
+        by_card[Card.of(run.record)].append(run)
+    by_work: dict[str, dict[Card, Sample]] = defaultdict(dict)
+    for card, its_runs in by_card.items():
+        for sample in samples_of(its_runs, mended):
+            if sample.settings.get("device_kind") != "cpu":  # a case on the host says nothing of a card
+                by_work[sample.work][card] = sample
+    lacks: dict[Card, list[Lack]] = {card: lacks_of(its_runs) for card, its_runs in by_card.items()}
+    for samples in by_work.values():
+        any_sample = next(iter(samples.values()))
+        shared = _point_cells(any_sample)
+        for card in sorted(by_card, key=lambda card: (card.host or "", card.gpu)):
+            row = shared | vars(card) | {"device_ids": str(card.gpu), "work": any_sample.work}
+            failures = [x for x in lacks[card] if x.status != "skipped" and x.would_have_given(any_sample)]
+            if card in samples:
+                others = [sample for other, sample in samples.items() if other != card]
+                yield row | _judged(card, samples[card], others, tolerance_percent)
+            elif failures:
+                finding = f"{card.name} failed on {any_sample.text}, which others ran ({failures[-1].text})"
+                yield row | {"repeats": 0, "verdict": "failed", "slow": False, "finding": finding}
+
+
+def card_rows(runs: Iterable[Run], mended: Mended, tolerance_percent: float) -> list[Row]:
+    """From one system's runs, oldest first. A point takes the newest series that ran it on other cards."""
+    by_point, newest = defaultdict(list), dict[str, int]()
+    for run in runs:
+        if run.record.device_ids.isdigit():
+            key = on_first_card(run.record.point).key
+            by_point[key, run.series].append(run)
+            if OTHER_CARD in run.record.point.settings:
+                newest[key] = max(run.series, newest.get(key, 0))
+    return [row for key in newest.items() for row in _rows_of_point(by_point[key], mended, tolerance_percent)]
+
+
+def findings(rows: Iterable[Row]) -> list[str]:
+    """A line for each card that is slow or failed, and else for each that may be slow: its worst point."""
+    by_card = defaultdict(list)
+    for row in rows:
+        if row.get("finding"):
+            by_card[row["identity"]].append(row)
+    lines = []
+    for its_rows in by_card.values():
+        sure = [row for row in its_rows if row["verdict"] != "unclear"] or its_rows
+        worst = max(sure, key=lambda row: (row["verdict"] == "failed", abs(row.get("change_percent") or 0)))
+        lines.append(worst["finding"] + (f" The same on {len(sure) - 1} more." if sure[1:] else ""))
+    return lines

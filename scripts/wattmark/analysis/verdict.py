@@ -1,0 +1,84 @@
+"""When one set of repeats is faster than another, slower, or the same. docs/comparing.md gives the reasons."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from wattmark.records.flags import FLAGS
+from wattmark.records.model import Better
+
+Word = Literal["faster", "slower", "same", "unclear", "failed"]
+
+LONE_RUN_SHARE = 0.05  # a single run is taken to be this far out, either way
+DISTURBED = frozenset({"gpu_shared", "cpu_load"})  # they can only slow a run, and are not the node's fault
+THROTTLED = frozenset({"thermal_throttling", "hardware_slowdown"})  # the node's own, so they excuse nothing
+DID_NOT_TRAIN = frozenset({"loss_not_finite"})  # may be faster or slower than real training
+
+
+@dataclass(frozen=True)
+class Spread:
+    median: float
+    low: float
+    high: float
+    runs: int
+    flags: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, values: Sequence[float], flags: frozenset[str] = frozenset()) -> "Spread":
+        return cls(statistics.median(values), min(values), max(values), len(values), flags)
+
+    def bounds(self, other: "Spread") -> tuple[float, float]:
+        """A single run has no spread of its own, so it is given the usual one, or the other side's."""
+        if self.runs > 1:
+            return self.low, self.high
+        share = max(LONE_RUN_SHARE, (other.high - other.low) / 2 / abs(other.median or 1))
+        return self.median - share * abs(self.median), self.median + share * abs(self.median)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    word: Word
+    reason: str = ""
+
+
+def change_percent(before: float, after: float) -> float | None:
+    return 100 * (after - before) / abs(before) if before else None
+
+
+def loss_percent(before: float, after: float, better: Better) -> float:
+    """By how much `after` is worse."""
+    worse = before - after if better == "higher" else after - before
+    return 100 * worse / abs(before) if before else math.copysign(math.inf, worse) if worse else 0.0
+
+
+def in_words(flags: frozenset[str]) -> str:
+    return " and ".join(FLAGS.get(flag, flag) for flag in sorted(flags))
+
+
+def _by_the_numbers(base: Spread, other: Spread, better: Better, tolerance_percent: float) -> Verdict:
+    (base_low, base_high), (low, high) = base.bounds(other), other.bounds(base)
+    allowed = abs(base.median) * (tolerance_percent / 100 + 1e-12)  # so that rounding decides nothing
+    shift, gap = abs(other.median - base.median), max(low - base_high, base_low - high)
+    # Three runs and three more fall apart by chance one time in ten, so a bare gap is not enough.
+    is_past_spread = gap > 0 and (shift > max(base_high - base_low, high - low) or gap > allowed)
+    if shift > allowed and is_past_spread:
+        return Verdict("slower" if loss_percent(base.median, other.median, better) > 0 else "faster")
+    if min(base.runs, other.runs) == 1:
+        return Verdict("unclear", "a single run shows no spread")
+    if max(high - base_low, base_high - low) <= allowed:
+        return Verdict("same")
+    return Verdict("unclear", "inside the spread" if shift > allowed else "the spread passes the tolerance")
+
+
+def judge(base: Spread, other: Spread, better: Better, tolerance_percent: float) -> Verdict:
+    """A flag takes a verdict back only if it could have caused it."""
+    verdict = _by_the_numbers(base, other, better, tolerance_percent)
+    if doubt := (base.flags | other.flags) & DID_NOT_TRAIN:
+        return Verdict("unclear", in_words(doubt))
+    if verdict.word == "slower" and (doubt := other.flags & DISTURBED):
+        return Verdict("unclear", in_words(doubt))
+    if verdict.word in ("same", "faster") and (doubt := base.flags & DISTURBED):
+        return Verdict("unclear", f"the baseline had {in_words(doubt)}")
+    return verdict
