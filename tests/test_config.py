@@ -14,6 +14,7 @@ from wattmark.study.config import System
 from wattmark.study.loading import checked_study, load_study
 from wattmark.study.points import expand
 from wattmark.study.schema import config_schema
+from wattmark.workloads.base import Options
 from wattmark.workloads.registry import BUILT_IN
 from wattmark.workloads.resnet50 import original
 
@@ -260,7 +261,7 @@ workloads:
 
 def test_every_key_of_a_built_in_workload_can_be_typed():
     study = load(EVERY_KEY)
-    shared = {"gpus", "container", "timeout_s", "duration_s", "window_s", "benchmark_path", "extra_args"}
+    shared = {*Options.model_fields, "window_s", "benchmark_path", "extra_args"}
     for name, workload in BUILT_IN.items():
         assert workload.options_model.model_fields.keys() - shared <= study.workloads[name].keys()
     assert len(expand(study, "a", System(), gpu_node(1))) == len(BUILT_IN)

@@ -22,7 +22,7 @@ GPU_COLUMNS = [
 ]
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class Card:
     """Known by its UUID if it has one: a scheduler may give each repeat another node, or other indices."""
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from wattmark.analysis.runs import POINT_COLUMNS, Row, is_rate
+from wattmark.analysis.systems import gpu_count
 from wattmark.records.store import Run
 from wattmark.study.config import Study, System
 
@@ -101,18 +102,6 @@ def _for_a_million(row: Row, electricity_price: float | None) -> tuple[Row, str]
         return cells, "The study has no `electricity_price`."
     costs = [end * electricity_price for end in ends]
     return cells | _ranged("cost_per_million", kwh * electricity_price, costs), ""
-
-
-def gpu_count(runs: Iterable[Run]) -> int:
-    """The most that any record shows, since an imported log may name only the GPUs that it used."""
-    counts = [0]
-    for run in runs:
-        node, settings = run.record.node, run.record.point.settings
-        counts.append(len(node.gpus) if node else 0)
-        is_sliced = node and any(device.is_slice for device in node.devices)
-        if settings.get("device_kind") == "gpu" and not is_sliced:
-            counts.append(int(str(settings.get("devices") or 0)))
-    return max(counts)
 
 
 def cost_rows(study: Study, system: System, runs: list[Run], summary: Iterable[Row]) -> Iterator[Row]:

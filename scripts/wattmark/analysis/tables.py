@@ -10,34 +10,22 @@ from wattmark.analysis.cards import GPU_COLUMNS, card_rows
 from wattmark.analysis.cost import COST_COLUMNS, cost_rows
 from wattmark.analysis.links import LINK_COLUMNS, link_rows
 from wattmark.analysis.manifest import Manifest
+from wattmark.analysis.references import write_references
 from wattmark.analysis.runs import RUN_COLUMNS, Row, run_rows
 from wattmark.analysis.samples import mended_metrics
 from wattmark.analysis.spreadsheet import write_table
 from wattmark.analysis.summary import SUMMARY_COLUMNS, shown_runs, summary_rows
+from wattmark.analysis.systems import SYSTEM_COLUMNS, system_row
 from wattmark.analysis.topology import TOPOLOGY_COLUMNS, topology_rows
 from wattmark.analysis.traces import TRACE_COLUMNS, trace_rows
 from wattmark.records.model import Metric
 from wattmark.records.store import Run, load
 from wattmark.study.config import Study, System
-from wattmark.study.placement import hardware_name
 from wattmark.study.points import OTHER_CARD, expand_as_last_measured
 
-SYSTEM_COLUMNS = ["system", "label", "series", "cpu", "gpus", "gpu_count", "driver", "sysfs_root"]
 _DIGITS = re.compile(r"[0-9]+")
 
 log = logging.getLogger(__name__)
-
-
-def _system_row(name: str, label: str | None, runs: list[Run]) -> Row:
-    row: Row = {"system": name, "label": label or name}
-    newest = max(reversed(runs), key=lambda run: run.series, default=None)
-    if newest and (node := newest.record.node):
-        gpus = ", ".join(dict.fromkeys(gpu.name for gpu in node.gpus))
-        row |= {"series": newest.series, "cpu": node.cpu_model, "gpus": gpus, "gpu_count": len(node.gpus)}
-        if not label and name == hardware_name(node):
-            row["label"] = node.devices[0].name if node.devices else node.cpu_model
-        row |= {"driver": node.driver, "sysfs_root": node.sysfs_root}
-    return row
 
 
 def _current_points(study: Study, name: str, system: System, runs: list[Run]) -> dict[str, Metric]:
@@ -91,7 +79,7 @@ def write_tables(manifest: Manifest, folder: Path) -> None:
     # The config's order first: a system's row decides its colour.
     names = dict(study.systems or {})
     names |= {name: System() for name in sorted(by_system) if name not in names}
-    systems = [_system_row(name, system.label, by_system[name]) for name, system in names.items()]
+    systems = [system_row(name, system.label, by_system[name]) for name, system in names.items()]
     current = {name: _current_points(study, name, system, by_system[name]) for name, system in names.items()}
     newest = {name: max((run.series for run in by_system[name]), default=0) for name in names}
     position = {name: index for index, name in enumerate(names)}
@@ -130,13 +118,17 @@ def write_tables(manifest: Manifest, folder: Path) -> None:
     write_table(folder / "summary.csv", list(dict.fromkeys([*SUMMARY_COLUMNS, "other_card"])), summary)
     usual = [row for row in summary if not row["other_card"]]
     _write_wiring(folder, {name: by_system[name] for name in names}, shown, usual)
-    costs, cards = [], []
-    for name, system in names.items():
-        costs += cost_rows(study, system, by_system[name], (row for row in usual if row["system"] == name))
+    costs: list[Row] = []
+    cards: list[Row] = []
+    for name in names:
+        costs += cost_rows(
+            study, names[name], by_system[name], (row for row in usual if row["system"] == name)
+        )
         cards += card_rows(by_system[name], mended_metrics(study, name), study.tolerance)
     write_table(folder / "cost.csv", COST_COLUMNS, costs)
     write_table(folder / "gpus.csv", GPU_COLUMNS, sorted(cards, key=order))
     write_table(folder / "systems.csv", SYSTEM_COLUMNS, systems)
+    write_references(study, folder)
     for name, points in (("traces", traced), ("endurance", held)):
         rows = (row for point in points for row in trace_rows(shown[point["system"], point["point"]], point))
         write_table(folder / f"{name}.csv", TRACE_COLUMNS, rows)

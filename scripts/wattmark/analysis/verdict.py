@@ -1,4 +1,4 @@
-"""When one set of repeats is faster than another, slower, or the same. docs/comparing.md gives the reasons."""
+"""When one set of repeats is faster than another, slower, or the same. docs/comparing.md says why."""
 
 import math
 import statistics

@@ -4,8 +4,10 @@ import fnmatch
 import re
 from typing import Literal
 
+from wattmark import paths
 from wattmark.errors import UserError
 from wattmark.records.model import Node
+from wattmark.records.store import Store, load
 from wattmark.study.config import Study, System
 from wattmark.study.messages import suggest
 
@@ -44,6 +46,16 @@ def mismatch(system: System, node: Node) -> str | None:
     return None
 
 
+def _is_only_imported(name: str) -> bool:
+    has_records = False
+    for folder in Store(paths.RESULTS).system_run_folders(name):
+        for run in load([folder]).runs:
+            if run.record.origin != "imported":
+                return False
+            has_records = True
+    return has_records
+
+
 def place(study: Study, name: str, system: System, this_node: Node, with_slurm: bool) -> tuple[Where, str]:
     """Where the system is measured and, if elsewhere, why."""
     if study.only and name not in study.only:
@@ -53,6 +65,9 @@ def place(study: Study, name: str, system: System, this_node: Node, with_slurm: 
     if system.match and (system.match.gpu or system.match.host):
         why = mismatch(system, this_node)
         return ("elsewhere", why) if why else ("here", "")
+    # Its entry may be there only for a label or a price, and this host is no likelier to be it than any.
+    if study.systems and name not in study.only and _is_only_imported(name):
+        return "elsewhere", f"its records are imported; to measure it on this host, add --config only={name}"
     if len(study.systems or {}) <= 1 or name in study.only:
         return "here", ""
     return "elsewhere", f"it has no `match`; to measure it on this host, add --config only={name}"
