@@ -1,15 +1,32 @@
 """Writing files whole or not at all, and naming things by their content."""
 
+import contextlib
 import hashlib
 import json
 import os
+import re
+import shutil
+import socket
 import uuid
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+_DRAFT = re.compile(r"\.(?P<name>\.?[^.].*)\.(?P<host>[0-9a-f]{12})-(?P<pid>[0-9]+)-[0-9a-f]{8}")
+
+
+def _this_host() -> str:
+    """Names the place within which a process number means one process."""
+    return short_hash([socket.gethostname(), Path("/proc/self/ns/pid").stat().st_ino])
+
+
+def _draft_of(path: Path) -> Path:
+    """A hidden name that tells who is writing, so that what a kill leaves can be recognised."""
+    return path.with_name(f".{path.name}.{_this_host()}-{os.getpid()}-{uuid.uuid4().hex[:8]}")
 
 
 def write_by_rename(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    draft = _draft_of(path)
     try:
         with draft.open("wb") as stream:
             stream.write(content)
@@ -18,6 +35,43 @@ def write_by_rename(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def flush_to_disk(folder: Path) -> None:
+    """Or a power cut after the folder's rename could leave its files empty."""
+    for path in filter(Path.is_file, folder.iterdir()):
+        with path.open("rb") as stream:
+            os.fsync(stream.fileno())
+
+
+@contextlib.contextmanager
+def claim(hidden_folder: Path) -> Iterator[None]:
+    """Marks it as this process's, for `remove_abandoned`."""
+    mark = _draft_of(hidden_folder)
+    try:
+        mark.touch()
+        yield
+    finally:
+        mark.unlink(missing_ok=True)
+
+
+def is_running(pid: int) -> bool:
+    try:
+        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2][:1] != b"Z"
+    except OSError:
+        return False
+
+
+def remove_abandoned(paths: Iterable[Path]) -> None:
+    """Of these, the user's drafts whose writer has died on this host. Another host's may be in use."""
+    for path in paths:
+        draft = _DRAFT.fullmatch(path.name)
+        if draft and draft["host"] == _this_host() and not is_running(int(draft["pid"])):
+            with contextlib.suppress(OSError):
+                if path.stat().st_uid == os.getuid():  # /proc may hide other users' processes
+                    if draft["name"].startswith("."):
+                        shutil.rmtree(path.with_name(draft["name"]), ignore_errors=True)
+                    path.unlink()
 
 
 def canonical_json(value: object) -> str:

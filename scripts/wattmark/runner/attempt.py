@@ -49,7 +49,7 @@ def attempt(
     origin_s = time.monotonic()
     with (
         trace_writer(bench.folder / TRACE_FILE) as write,
-        (bench.folder / LOG_FILE).open("ab", buffering=0) as log,
+        (bench.folder / LOG_FILE).open("ab") as log,
     ):
         sampler = Sampler(bench.machine.sensors, write, neighbours.watch, origin_s)
 
@@ -59,10 +59,12 @@ def attempt(
             if not line.startswith("WATTMARK ") and line.strip():
                 last_lines.append(line.strip())
 
+        def keep_going() -> bool:
+            sampler.raise_if_failed()
+            return bench.keep_going()
+
         with sampler.running():
-            ending = run_guarded(
-                argv, bench.lock_descriptor, timeout_s, log, on_line, bench.keep_going, is_lost
-            )
+            ending = run_guarded(argv, bench.lock_descriptor, timeout_s, log, on_line, keep_going, is_lost)
 
     outcome = reader.finish(ending.exit_status == 0, ending.exited_s)
     if ending.timed_out:

@@ -96,6 +96,7 @@ def _read_lines(
         *lines, unfinished = re.split(rb"[\r\n]", unfinished[-LONGEST_LINE_BYTES:] + chunk)
         yield [_COLOURS.sub("", line.decode(errors="replace")) for line in lines if line], time_s
         log.write(chunk)
+        log.flush()  # an unbuffered write to a full disk would drop its end unseen
         if has_ended and process.returncode < 0:  # a killed guard cannot end a worker that keeps printing
             return
 

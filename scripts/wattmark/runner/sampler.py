@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 
 from wattmark.records.trace import Reading
@@ -31,6 +31,12 @@ class Sampler:
         self._origin_s = origin_s
         self._edge = threading.Event()
         self._stopping = False
+        self._looping: Future[None] | None = None
+
+    def raise_if_failed(self) -> None:
+        """A run whose trace cannot be written leaves no record, so it should not go on for hours."""
+        if self._looping and self._looping.done():
+            self._looping.result()
 
     def mark_edge(self) -> None:
         self._edge.set()
@@ -40,13 +46,13 @@ class Sampler:
         self._sample(with_counter=True)
         self._watch()
         with ThreadPoolExecutor(max_workers=1) as thread:
-            loop = thread.submit(self._loop)
+            self._looping = thread.submit(self._loop)
             try:
                 yield
             finally:
                 self._stopping = True
                 self._edge.set()
-            loop.result()
+            self._looping.result()
         self._sample(with_counter=True)
         self._watch()
 

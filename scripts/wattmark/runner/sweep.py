@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from wattmark import paths
 from wattmark.errors import UserError
-from wattmark.files import short_hash
+from wattmark.files import claim, flush_to_disk, short_hash
 from wattmark.records.cases import case_text
 from wattmark.records.model import Node, Power, Record, Window
 from wattmark.records.store import Run, Store, load
@@ -18,6 +18,7 @@ from wattmark.runner.lock import host_lock
 from wattmark.runner.process import StoppedError
 from wattmark.runner.run import Runner
 from wattmark.runner.software import software_conditions
+from wattmark.runner.vanished import with_vanished_zones
 from wattmark.sensors.machine import Machine, probe
 from wattmark.study import placement, progress, series
 from wattmark.study.config import Study, System
@@ -121,15 +122,17 @@ class Sweep:
             planned = replace(planned, is_bound=planned.is_bound and not self._stays_unbound(planned))
             timeout_s = self._time_allowed_s(planned)
             self._announce(planned, repeat)
+            machine = with_vanished_zones(machine, self._records)
             idle = self._idle_power(machine, planned)
             # A compiler's own cache key need not cover the flags that `env` and `setup` can give it.
             cache_name = f"series-{self._series}-{short_hash([job.system.env, job.system.setup])}"
             cache = (paths.COMPILE_CACHE / job.name / cache_name).absolute()
-            with self._store.draft(job.name, self._series, planned.point) as folder:
+            with self._store.draft(job.name, self._series, planned.point) as folder, claim(folder):
                 bench = Bench(machine, devices, folder, lock_descriptor, job.keep_going)
                 record = Runner(job.study, job.system, planned, bench, cache, timeout_s).measure(
                     earlier, hardware, software, repeat=repeat, invocation=job.invocation, idle=idle
                 )
+                flush_to_disk(folder)
                 run = self._store.publish(folder, record)
         self._runs_made += 1
         self._records.append(record)
