@@ -1,19 +1,14 @@
 """Nothing that goes wrong loses a finished record."""
 
-import os
-import signal
 import subprocess
+import sys
 from pathlib import Path
 
-import psutil
-import pytest
-
-from support.folder import command, is_running, wait_for
+from campaign.trial import UNSHARE
+from support.folder import REPOSITORY, command
 from support.needs import need
 
 OUT_OF_MEMORY = "raise MemoryError('Unable to allocate 9 TiB')"
-# The second run waits for as long as `block` exists.
-BLOCKING = "if [ -e first ] && [ -e block ]; then sleep 600 & echo $! > p; mv p pid; wait; fi; touch first; echo rate: 1"
 
 
 def fake_package(name, version, source=""):
@@ -56,72 +51,11 @@ def test_a_damaged_record_is_named_and_measured_again(folder):
     assert (damaged.read_text(), len(folder.runs())) == ("{", 1)
 
 
-def runner_of(process):
-    return next(
-        child for child in psutil.Process(process.pid).children(recursive=True) if "sweep" in child.cmdline()
-    )
-
-
-STOPS = {
-    "Ctrl-C": lambda process: os.killpg(process.pid, signal.SIGINT),
-    "kill -9 of Snakemake": lambda process: process.kill(),
-    "kill -9 of the runner": lambda process: runner_of(process).kill(),
-    "kill -9 of both": lambda process: os.killpg(process.pid, signal.SIGKILL),
-}
-
-
-@pytest.mark.parametrize("stop", STOPS)
-def test_a_stopped_study_leaves_no_worker_and_carries_on(folder, stop):
-    folder.configure(repeats=2, workloads={"a": command(BLOCKING)})
-    Path("block").touch()
-    process = folder.start("run")
-    wait_for(Path("pid").exists)
-    stored = folder.stored_bytes()
-    STOPS[stop](process)
-    wait_for(lambda: not is_running(Path("pid").read_text()))
-    folder.finish(process, succeeds=False)
-
-    Path("block").unlink()
-    folder.run()
-    assert [(row["repeat"], row["status"]) for row in folder.table("runs")] == [("1", "ok"), ("2", "ok")]
-    assert stored.items() < folder.stored_bytes().items()
-
-
-def test_two_invocations_never_overlap_or_double_a_run(folder):
-    script = "mkdir busy || touch overlapped; sleep 1; rmdir busy; echo rate: 1"
-    folder.configure(repeats=2, workloads={"a": command([script, script + " "])})
-    for process in [folder.start("run"), folder.start("run")]:
-        process.communicate(timeout=300)  # either may find that the other has just replaced a figure
-    folder.run()
-    assert (len(folder.runs()), Path("overlapped").exists()) == (4, False)
-
-
-@pytest.fixture
-def small_disk():
-    Path("results").mkdir()
-    results = Path("results").absolute()
-    mounting = subprocess.run(
-        ["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", results], capture_output=True
-    )
-    need(mounting.returncode == 0, "the right to mount a small file system")
-    yield
-    subprocess.run(["umount", "--lazy", results], check=True)
-
-
-def test_a_full_disk_loses_nothing(folder, small_disk):
-    filling = (
-        "if [ -e first ] && [ -e fill ]; then cat /dev/zero > results/ballast; fi; touch first; echo rate: 1"
-    )
-    folder.configure(repeats=2, workloads={"a": command(filling)})
-    Path("fill").touch()
-    assert "No space left on device" in folder.run(succeeds=False)
-    stored = folder.stored_bytes()
-    assert len(folder.runs()) == 1
-    for name in ("fill", "results/ballast"):
-        Path(name).unlink()
-    folder.run()
-    assert folder.table("summary")[0]["repeats"] == "2"
-    assert stored.items() < folder.stored_bytes().items()
+def test_each_kind_of_fault_is_survived(folder):
+    need(subprocess.run([*UNSHARE, "true"]).returncode == 0, "user namespaces, to mount a small disk")
+    folder.program = [sys.executable, str(REPOSITORY / "tests/campaign")]
+    output = folder.wattmark("--studies", 6, "--seed", 1, "--drawing", "none", "--at-once", 3)
+    assert "6 of 6 studies held" in output
 
 
 def test_a_missing_benchmark_stops_only_its_own_workload(folder):
