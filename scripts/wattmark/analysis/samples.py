@@ -11,8 +11,7 @@ from wattmark.files import canonical_json
 from wattmark.records.cases import case_text
 from wattmark.records.model import Metric, Point, Record, Window
 from wattmark.records.store import Run
-from wattmark.study.config import Study, System
-from wattmark.study.points import OTHER_CARD, workload_entries
+from wattmark.study.points import OTHER_CARD, Entry
 
 Settings = dict[str, Any]
 Mended = Mapping[tuple[str, str, str], Metric]  # today's unit and direction, by workload, command and pattern
@@ -32,6 +31,12 @@ def work_in(settings: Mapping[str, Any]) -> Settings:
     return {key: value for key, value in settings.items() if key not in left_out and value is not None}
 
 
+def card_of(point: Point) -> int | None:
+    """The GPU that `each_gpu` moved it to."""
+    card = point.settings.get(OTHER_CARD)
+    return card if isinstance(card, int) else None
+
+
 def case_of(record: Record, params: Mapping[str, Any]) -> Settings:
     """A link's ends are named by their part in the run, so that other GPU indices do the same work."""
     if record.point.kind != "interconnect":
@@ -47,13 +52,20 @@ def case_of(record: Record, params: Mapping[str, Any]) -> Settings:
     return {k: names.get(value, value) if k in ("source", "target") else value for k, value in params.items()}
 
 
-def work_text(workload: str, settings: Mapping[str, Any]) -> str:
+def _shortened(command: str) -> str:
+    """Commands of one sweep tend to differ at their ends."""
+    line = " ".join(command.split())
+    return line if len(line) <= 50 else f"{line[:20]}...{line[-27:]}"
+
+
+def work_text(point: Point, settings: Mapping[str, Any]) -> str:
     rest = work_in(settings)
     devices, kind = rest.pop("devices", None), str(settings.get("device_kind") or "device").upper()
-    words = [workload, f"{devices} {kind}" if devices else "", settings.get("backend")]
+    words = [point.workload, f"{devices} {kind}" if devices else "", settings.get("backend")]
     words += [rest.pop(key, None) for key in _WORDS_FIRST]
-    words += ["XLA" if rest.pop("xla", None) else "", rest.pop("command", None)]
+    words += ["XLA" if rest.pop("xla", None) else "", _shortened(rest.pop("command", ""))]
     rest.pop("metric", None)  # a pattern
+    rest |= {"revision": point.revision} if point.revision > 1 else {}
     return ", ".join(map(str, filter(None, [*words, case_text(rest).replace("batch size", "batch")])))
 
 
@@ -87,7 +99,15 @@ class Sample:
     @property
     def text(self) -> str:
         ending = ", at its end" if self.metric.name == "at_end" else ""
-        return work_text(self.point.workload, self.settings) + ending
+        return work_text(self.point, self.settings) + ending
+
+    @property
+    def card(self) -> int | None:
+        return card_of(self.point)
+
+    @property
+    def flags(self) -> frozenset[str]:
+        return frozenset(flag for reading in self.readings for flag in reading.window.flags)
 
     @property
     def newest(self) -> Run:
@@ -116,11 +136,11 @@ class Sample:
         return None, None
 
 
-def mended_metrics(study: Study, name: str) -> Mended:
+def mended_metrics(entries: list[Entry]) -> Mended:
     """As in the tables, a program's `unit` and `better` are today's, with no need to measure again."""
     return {
         (entry.name, command, options["metric"]): entry.workload.headline(entry.options)
-        for entry in workload_entries(study, name, (study.systems or {}).get(name) or System())
+        for entry in entries
         if entry.workload.kind == "command"
         for options in [entry.options.model_dump()]
         for command in options["command"]
@@ -177,9 +197,10 @@ class Lack:
         if (ours.workload, ours.kind, ours.revision) != (theirs.workload, theirs.kind, theirs.revision):
             return False
         wanted, asked = work_in(sample.settings), work_in(self.settings)
-        if asked.get("batch_size") == "auto":
+        if asked.get("batch_size") == theirs.settings.get("batch_size") == "auto":
             asked["batch_size"] = wanted.get("batch_size")
-        if not work_in(theirs.settings).keys() <= asked.keys():
+        # A point that is skipped holds only the settings that rule it out.
+        if self.status != "skipped" and not work_in(theirs.settings).keys() <= asked.keys():
             return False
         listed = ours.settings.get("cases")
         cases: list[Any] = listed if isinstance(listed, list) and not self.case else [{}]

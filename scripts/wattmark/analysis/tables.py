@@ -21,7 +21,7 @@ from wattmark.analysis.traces import TRACE_COLUMNS, trace_rows
 from wattmark.records.model import Metric
 from wattmark.records.store import Run, load
 from wattmark.study.config import Study, System
-from wattmark.study.points import OTHER_CARD, expand_as_last_measured
+from wattmark.study.points import OTHER_CARD, expand_as_last_measured, workload_entries
 
 _DIGITS = re.compile(r"[0-9]+")
 
@@ -124,7 +124,8 @@ def write_tables(manifest: Manifest, folder: Path) -> None:
         costs += cost_rows(
             study, names[name], by_system[name], (row for row in usual if row["system"] == name)
         )
-        cards += card_rows(by_system[name], mended_metrics(study, name), study.tolerance)
+        mended = mended_metrics(workload_entries(study, name, names[name]))
+        cards += card_rows(by_system[name], mended, study.tolerance)
     write_table(folder / "cost.csv", COST_COLUMNS, costs)
     write_table(folder / "gpus.csv", GPU_COLUMNS, sorted(cards, key=order))
     write_table(folder / "systems.csv", SYSTEM_COLUMNS, systems)

@@ -179,7 +179,8 @@ class Study(Section):
         typed = {"electricity_price": data.get("electricity_price")}
         for name, system in (data.get("systems") or {}).items():
             typed[f"systems.{name}.price"] = system.get("price") if isinstance(system, dict) else None
-        return study.model_copy(update={"currency": one_currency(study.currency, typed)})
+        currency = one_currency(study.currency, typed)
+        return study if currency == study.currency else validate(data | {"currency": currency})
 
     @property
     def defaults(self) -> Defaults:

@@ -8,7 +8,7 @@ from wattmark.errors import UserError
 from wattmark.records.cases import case_text
 from wattmark.records.model import Device, Node, Point, Record
 from wattmark.study import gpu_sets
-from wattmark.study.config import Study, System
+from wattmark.study.config import TOLERANCE_PERCENT, Study, System
 from wattmark.study.messages import suggest, validated
 from wattmark.workloads.base import Options, Settings, Target, Variant, Workload
 from wattmark.workloads.registry import BUILT_IN, COMMAND
@@ -30,6 +30,8 @@ class Entry:
     workload: Workload[Any]
     options: Options
     container: str | None
+    each_gpu: bool = False
+    tolerance_percent: float = TOLERANCE_PERCENT  # between its cards
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,8 @@ def _entry(study: Study, system: System, name: str, section: dict[str, Any], key
     except ValueError as error:
         raise UserError(f"{key}.{error}.") from None
     inherited = system.container if workload.tool(options, study.defaults).uses_system_container else None
-    return Entry(name, workload, options, options.container or inherited)
+    each_gpu = next(said for said in (options.each_gpu, system.each_gpu, study.each_gpu) if said is not None)
+    return Entry(name, workload, options, options.container or inherited, each_gpu, study.tolerance)
 
 
 def _check_one_version_of_each_tool(study: Study, entries: list[Entry], key: str) -> None:
@@ -118,12 +121,6 @@ def _device_counts(study: Study, name: str, system: System, entry: Entry, node: 
     every = range(1, max(available, 1) + 1)
     usual = (n for n in every if study.effort == "full" or n.bit_count() == 1 or n == available)
     return asked or sorted({*usual, *listed})
-
-
-def wants_each_gpu(study: Study, system: System, entry: Entry) -> bool:
-    return next(
-        said for said in (entry.options.each_gpu, system.each_gpu, study.each_gpu) if said is not None
-    )
 
 
 def _with_settings(point: Point, settings: Settings) -> Point:
@@ -177,7 +174,7 @@ def expand(study: Study, name: str, system: System, node: Node | None) -> list[P
                     settings=settings,
                 )
                 first = planned.setdefault(point.key, Planned(point, entry, variant, target, count, is_bound))
-                if node and wants_each_gpu(study, system, entry):
+                if node and entry.each_gpu:
                     planned |= {other.point.key: other for other in _on_other_cards(first, node)}
                 if len(planned) * study.repeats > MOST_RUNS:
                     raise UserError(TOO_MANY_RUNS)

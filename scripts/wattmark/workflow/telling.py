@@ -7,11 +7,13 @@ from collections import Counter
 from tabulate import tabulate
 
 from wattmark import paths
+from wattmark.analysis import cards
+from wattmark.analysis.samples import mended_metrics
 from wattmark.analysis.spreadsheet import read_table
 from wattmark.records.cases import case_text
-from wattmark.records.store import Store, load
+from wattmark.records.store import Run, Store, load
 from wattmark.runner.sweep import result_text
-from wattmark.study.points import describe
+from wattmark.study.points import Entry, describe
 from wattmark.study.progress import PlannedRun, duration_text
 from wattmark.workflow.plan import Plan
 from wattmark.workflow.survey import Survey
@@ -34,15 +36,43 @@ def _time_needed(survey: Survey) -> str:
     return duration_text(survey.durations.needed_s(run.planned for run in survey.due)) if survey.due else "-"
 
 
+def _is_only_imported(survey: Survey) -> bool:
+    """The config names it for a label or a price, so none of the study's runs is missing."""
+    is_awaited = survey.system.match or survey.system.slurm
+    origins = {run.record.origin for run in survey.history.runs}
+    return survey.where == "elsewhere" and origins == {"imported"} and not is_awaited
+
+
+def _idle_each_gpu(survey: Survey) -> list[str]:
+    asked = [run.planned for run in survey.runs if run.planned.entry.each_gpu and run.planned.target.is_gpu]
+    if asked and not any(planned.devices == 1 for planned in asked):
+        return [f"{survey.name}: `each_gpu` does nothing, since no point is on one GPU. Add 1 to `gpus`."]
+    return []
+
+
+def _card_lines(name: str, runs: list[Run], entries: list[Entry]) -> list[str]:
+    tolerance_percent = entries[0].tolerance_percent
+    rows = cards.card_rows(runs, mended_metrics(entries), tolerance_percent)
+    found = cards.findings(rows)
+    if not found and any(row.get("others_median") is not None for row in rows):
+        count = len({row["identity"] for row in rows})
+        found = [f"none of {count} cards is more than {tolerance_percent:g}% behind the others."]
+    return [f"{name}: {line}" for line in _first_few(found, "results/gpus.csv")]
+
+
 def plan_text(plan: Plan, surveys: list[Survey]) -> str:
     lines = [f"Wattmark: effort {plan.study.effort}, {plan.study.repeats} repeat(s) of each point."]
     for survey in surveys:
+        if _is_only_imported(survey):
+            lines.append(f"{survey.name}: not measured, since {survey.why_elsewhere}.")
+            continue
         if survey.where == "elsewhere":
             lines.append(f"{survey.name}: left for elsewhere, since {survey.why_elsewhere}.")
             continue
         planned = plan.systems[survey.name]
         if planned.problems and not planned.sweeps:
             continue
+        lines += _idle_each_gpu(survey)
         if survey.opens_series:
             lines.append(f"{survey.name}: opening series {survey.series}, because {survey.opens_series}.")
         if not survey.due and planned.sweeps:
@@ -64,9 +94,18 @@ def plan_text(plan: Plan, surveys: list[Survey]) -> str:
     return "\n".join([*lines, *plan.problems()])
 
 
+def _imported_counts(survey: Survey) -> list[int]:
+    count = Counter(run.record.status for run in survey.history.runs)
+    finished, too_big, skipped = count["ok"], count["out_of_memory"], count["skipped"]
+    return [finished, count.total() - finished - too_big - skipped, too_big, skipped]
+
+
 def status_text(surveys: list[Survey]) -> str:
     rows: list[list[object]] = []
     for survey in surveys:
+        if _is_only_imported(survey):
+            rows.append([survey.name, "imported", survey.series, *_imported_counts(survey), 0, "-"])
+            continue
         count = Counter(run.state for run in survey.runs)
         missing = f"{count['missing']}{'' if survey.node else '+'}"  # an unprobed node may have more GPUs
         states = [count["finished"], count["failed"], count["out_of_memory"], count["skipped"], missing]
@@ -83,6 +122,7 @@ def status_text(surveys: list[Survey]) -> str:
         lines += [
             f"{name}: not in the config; its {count_ok} finished run(s) are in the tables.",
             *loaded.damaged,
+            *_card_lines(name, loaded.runs, surveys[0].entries),
         ]
     for survey in surveys:
         if survey.opens_series:
@@ -90,6 +130,7 @@ def status_text(surveys: list[Survey]) -> str:
                 f"{survey.name}: the next run opens series {survey.series}, because {survey.opens_series}."
             )
         lines += _first_few(_without_a_number(survey), "results/runs.csv") + survey.history.damaged
+        lines += _card_lines(survey.name, survey.history.runs, survey.entries)
     return "\n".join(lines)
 
 
@@ -132,6 +173,7 @@ def _result_cells(row: dict[str, str]) -> list[object]:
 def results_text() -> str:
     summary = read_table(paths.RESULTS / "summary.csv")
     rows = [row for row in summary if row["headline"] == "true" and row["median"]]
+    rows = [row for row in rows if row.get("other_card") != "true"]  # a slow one is named below
     rows.sort(key=lambda row: row["in_study"] != "true")
     # Every workload is shown once before any is shown twice.
     turns = [0] * len(rows)

@@ -1,0 +1,116 @@
+"""B against the baseline A: a verdict for each shared result, and whether B passes."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
+
+from wattmark.analysis import cards
+from wattmark.analysis.differences import Difference, differences
+from wattmark.analysis.pairing import Pair, Pairing, pair_up
+from wattmark.analysis.sides import Side
+from wattmark.analysis.verdict import THROTTLED, Verdict, change_percent, in_words, judge, loss_percent
+
+Result = Literal["pass", "regression", "nothing_comparable", "inconclusive"]
+FailOn = Literal["unclear", "missing"]
+
+GROSS_PERCENT = 20.0  # a median this far behind does not pass, whatever the doubt
+
+
+@dataclass(frozen=True)
+class Judged:
+    pair: Pair
+    verdict: Verdict
+    result: Result
+
+    @property
+    def change_percent(self) -> float | None:
+        return change_percent(self.pair.a.spread.median, self.pair.b.spread.median) if self.pair.b else None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    a: Side
+    b: Side
+    tolerance_percent: float
+    pairing: Pairing
+    judged: list[Judged]
+    differences: list[Difference]
+    card_findings: dict[str, list[str]]  # by side: "a" and "b"
+    result: Result
+    reasons: list[str]  # for any result but a pass
+
+    @property
+    def largest(self) -> Judged | None:
+        """The headline result whose median moved most, either way."""
+        moved = [row for row in self.judged if row.change_percent is not None]
+        headlines = [row for row in moved if row.pair.a.metric.name != "at_end"]
+        return max(headlines, key=lambda row: abs(row.change_percent or 0), default=None)
+
+
+def _gave_a_wrong_answer(side: Side, pair: Pair) -> bool:
+    records = (run.record for run in side.runs if run.record.status == "check_failed")
+    return pair.b is not None and any(record.point.key == pair.b.point.key for record in records)
+
+
+def _judged(pair: Pair, b: Side, tolerance_percent: float, fail_on: Collection[FailOn]) -> Judged:
+    if pair.failure or not pair.b:
+        reason = pair.failure.text if pair.failure else ""
+        return Judged(pair, Verdict("failed", f"in some runs, {reason}" if pair.b else reason), "regression")
+    ours, theirs, better = pair.a.spread, pair.b.spread, pair.a.metric.better
+    verdict = judge(ours, theirs, better, tolerance_percent)
+    if verdict.word in ("same", "faster") and _gave_a_wrong_answer(b, pair):
+        verdict = Verdict("unclear", "an earlier run failed its check")
+    if (throttled := pair.b.flags & THROTTLED) and not pair.a.flags & THROTTLED:
+        reason = "; ".join(filter(None, [verdict.reason, f"{in_words(throttled)}, as A was not"]))
+        return Judged(pair, Verdict(verdict.word, reason), "regression")
+    if verdict.word != "unclear":
+        return Judged(pair, verdict, "regression" if verdict.word == "slower" else "pass")
+    if loss_percent(ours.median, theirs.median, better) > max(GROSS_PERCENT, tolerance_percent):
+        return Judged(pair, Verdict("unclear", f"{verdict.reason}; too far behind to pass"), "inconclusive")
+    return Judged(pair, verdict, "inconclusive" if "unclear" in fail_on else "pass")
+
+
+def _reasons(judged: list[Judged], new_slow_cards: int, missing: int) -> dict[Result, list[str]]:
+    regressed = [row.verdict.word for row in judged if row.result == "regression"]
+    slower, failed = regressed.count("slower"), regressed.count("failed")
+    counts: dict[Result, dict[str, int]] = {
+        "regression": {
+            "result(s) slower": slower,
+            "failed": failed,
+            "throttled": len(regressed) - slower - failed,
+            "slow card(s)": new_slow_cards,
+        },
+        "inconclusive": {
+            "unclear result(s) to measure again": sum(row.result == "inconclusive" for row in judged),
+            "of A's result(s) missing": missing,
+        },
+    }
+    return {
+        result: [f"{count} {what}" for what, count in parts.items() if count]
+        for result, parts in counts.items()
+    }
+
+
+def compare(a: Side, b: Side, tolerance_percent: float, fail_on: Collection[FailOn] = ()) -> Comparison:
+    pairing = pair_up(a, b)
+    judged = [_judged(pair, b, tolerance_percent, fail_on) for pair in pairing.pairs]
+    judged.sort(key=lambda row: row.pair.a.point.workload)
+    ours, theirs = (cards.card_rows(side.runs, side.mended, tolerance_percent) for side in (a, b))
+    # A card that was slow before a change is no regression of that change.
+    was_behind = {(row["identity"], row["work"]) for row in ours if row.get("finding")}
+    new = {
+        row["identity"] for row in theirs if row["slow"] and (row["identity"], row["work"]) not in was_behind
+    }
+    reasons = _reasons(judged, len(new), len(pairing.only_a) if "missing" in fail_on else 0)
+    result: Result = next((result for result, found in reasons.items() if found), "pass")
+    return Comparison(
+        a,
+        b,
+        tolerance_percent,
+        pairing,
+        judged,
+        differences(a.runs, b.runs, pairing.pairs),
+        {"a": cards.findings(ours), "b": cards.findings(theirs)},
+        result if judged else "nothing_comparable",
+        [reason for found in reasons.values() for reason in found] if judged else [],
+    )
