@@ -1,5 +1,6 @@
 """B against the baseline A: a verdict for each shared result, and whether B passes."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
@@ -11,7 +12,7 @@ from wattmark.analysis.sides import Side
 from wattmark.analysis.verdict import THROTTLED, Verdict, change_percent, in_words, judge, loss_percent
 
 Result = Literal["pass", "regression", "nothing_comparable", "inconclusive"]
-FailOn = Literal["unclear", "missing"]
+FailOn = Literal["unclear", "missing", "throttled"]
 
 GROSS_PERCENT = 20.0  # a median this far behind does not pass, whatever the doubt
 
@@ -60,29 +61,34 @@ def _judged(pair: Pair, b: Side, tolerance_percent: float, fail_on: Collection[F
     verdict = judge(ours, theirs, better, tolerance_percent)
     if verdict.word in ("same", "faster") and _gave_a_wrong_answer(b, pair):
         verdict = Verdict("unclear", "an earlier run failed its check")
-    if (throttled := pair.b.flags & THROTTLED) and not pair.a.flags & THROTTLED:
-        reason = "; ".join(filter(None, [verdict.reason, f"{in_words(throttled)}, as A was not"]))
-        return Judged(pair, Verdict(verdict.word, reason), "regression")
+    if pair.is_throttled and "throttled" in fail_on:
+        return Judged(pair, verdict, "regression")
     if verdict.word != "unclear":
         return Judged(pair, verdict, "regression" if verdict.word == "slower" else "pass")
-    if loss_percent(ours.median, theirs.median, better) > max(GROSS_PERCENT, tolerance_percent):
+    loss = loss_percent(ours.median, theirs.median, better)
+    # Heat comes and goes, so it widens the very spread that would otherwise excuse it.
+    if pair.is_throttled and loss > tolerance_percent:
+        reason = f"{verdict.reason}; behind, and {in_words(pair.b.flags & THROTTLED)}"
+        return Judged(pair, Verdict("unclear", reason), "regression")
+    if loss > max(GROSS_PERCENT, tolerance_percent):
         return Judged(pair, Verdict("unclear", f"{verdict.reason}; too far behind to pass"), "inconclusive")
     return Judged(pair, verdict, "inconclusive" if "unclear" in fail_on else "pass")
 
 
-def _reasons(judged: list[Judged], new_slow_cards: int, missing: int) -> dict[Result, list[str]]:
-    regressed = [row.verdict.word for row in judged if row.result == "regression"]
-    slower, failed = regressed.count("slower"), regressed.count("failed")
+def _reasons(
+    judged: list[Judged], pairing: Pairing, new_slow_cards: int, fail_on: Collection[FailOn]
+) -> dict[Result, list[str]]:
+    regressed = Counter(row.verdict.word for row in judged if row.result == "regression")
     counts: dict[Result, dict[str, int]] = {
         "regression": {
-            "result(s) slower": slower,
-            "failed": failed,
-            "throttled": len(regressed) - slower - failed,
+            "slower": regressed["slower"],
+            "failed": regressed["failed"],
+            "throttled": regressed.total() - regressed["slower"] - regressed["failed"],
             "slow card(s)": new_slow_cards,
         },
         "inconclusive": {
-            "unclear result(s) to measure again": sum(row.result == "inconclusive" for row in judged),
-            "of A's result(s) missing": missing,
+            "unclear": sum(row.result == "inconclusive" for row in judged),
+            "missing": len(pairing.only_a) * ("missing" in fail_on),
         },
     }
     return {
@@ -101,7 +107,7 @@ def compare(a: Side, b: Side, tolerance_percent: float, fail_on: Collection[Fail
     new = {
         row["identity"] for row in theirs if row["slow"] and (row["identity"], row["work"]) not in was_behind
     }
-    reasons = _reasons(judged, len(new), len(pairing.only_a) if "missing" in fail_on else 0)
+    reasons = _reasons(judged, pairing, len(new), fail_on)
     result: Result = next((result for result, found in reasons.items() if found), "pass")
     return Comparison(
         a,

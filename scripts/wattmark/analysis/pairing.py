@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from wattmark.analysis.samples import Lack, Sample
 from wattmark.analysis.sides import Side, Slot, slot_of
+from wattmark.analysis.verdict import THROTTLED
 
 _EACH_VENDORS_OWN = {"cuda", "hip"}
 
@@ -14,6 +15,10 @@ class Pair:
     b: Sample | None
     failure: Lack | None  # of B, on work that A always finished
     card: int | None  # B's, if not its first
+
+    @property
+    def is_throttled(self) -> bool:
+        return bool(self.b and self.b.flags & THROTTLED)
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,10 @@ def work_text(point: Point, settings: Mapping[str, Any]) -> str:
     words = [point.workload, f"{devices} {kind}" if devices else "", settings.get("backend")]
     words += [rest.pop(key, None) for key in _WORDS_FIRST]
     words += ["XLA" if rest.pop("xla", None) else "", _shortened(rest.pop("command", ""))]
+    if point.kind == "interconnect" and "source" in rest:
+        words.append(f"{rest.pop('source')} to {rest.pop('target', '')}")
+    if held_s := rest.pop("duration_s", None):
+        words.append(f"held for {held_s:g} s")
     rest.pop("metric", None)  # a pattern
     rest |= {"revision": point.revision} if point.revision > 1 else {}
     return ", ".join(map(str, filter(None, [*words, case_text(rest).replace("batch size", "batch")])))

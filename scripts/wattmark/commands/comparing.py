@@ -43,9 +43,9 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
     parser.add_argument(
         "--fail-on",
         action="append",
-        choices=["unclear", "missing"],
+        choices=["unclear", "missing", "throttled"],
         default=[],
-        help="also fail on an unclear result, or on one of A's that B lacks; may be given twice",
+        help="also fail on an unclear result, one of A's that B lacks, or throttling in B; may be repeated",
     )
     parser.add_argument("--json", action="store_true", help="print JSON in place of text")
     parser.add_argument(

@@ -11,7 +11,7 @@ from wattmark.analysis.comparison import Comparison, Judged
 from wattmark.analysis.pairing import Single
 from wattmark.analysis.samples import Sample, work_in, work_text
 from wattmark.analysis.sides import Side
-from wattmark.analysis.verdict import Word
+from wattmark.analysis.verdict import THROTTLED, Word
 
 Data = dict[str, Any]
 MOST_LISTED = 20
@@ -27,7 +27,7 @@ def _numbers(sample: Sample) -> Data:
         "doubtful_runs_left_out": len(sample.readings) - spread.runs,
         "power_w": power_w,
         "power_scope": scope,
-        "flags": sorted(spread.flags),
+        "flags": sorted(spread.flags | sample.flags & THROTTLED),
         "device_ids": sample.newest.record.device_ids,
         "point": sample.point.key,
     }
@@ -52,6 +52,7 @@ def _judged(row: Judged) -> Data:
         "change_percent": row.change_percent,
         "verdict": row.verdict.word,
         "reason": row.verdict.reason or None,
+        "throttled": pair.is_throttled,
         "passes": row.result == "pass",
     }
 
@@ -160,10 +161,9 @@ def _conclusion(data: Data) -> list[str]:
     if data["result"] != "pass":
         return [*lines, f"{data['result'].upper()}: {'; '.join(data['reasons'])}."]
     open_ends = {"unclear": data["counts"]["unclear"], "missing": len(data["only_a"])}
-    caveats = [
-        f" {count} {what}; `--fail-on {what}` would fail." for what, count in open_ends.items() if count
-    ]
-    return [*lines, "No regression found." + "".join(caveats)]
+    open_ends["throttled"] = sum(row["throttled"] for row in data["compared"])
+    let_pass = ", ".join(f"{count} {what}" for what, count in open_ends.items() if count)
+    return [*lines, "No regression found." + f" Let pass without --fail-on: {let_pass}." * bool(let_pass)]
 
 
 def as_text(data: Data) -> str:

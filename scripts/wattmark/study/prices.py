@@ -10,8 +10,9 @@ from pydantic import BeforeValidator
 from wattmark.options import Positive
 
 _PRICE = re.compile(
-    r"(?P<before>[^\d.,+-]*)(?P<amount>[\d.,](?:[\d.,'\u2019\s]*\d)?)(?:[.,]-)?(?P<after>\D*)"
+    r"(?P<before>[^\d.,+-]*)(?P<amount>[\d.,](?:[\d.,_'\u2019\s]*\d)?)(?:[.,]-)?(?P<after>\D*)"
 )
+_EXPONENT = re.compile(r"\d+(\.\d+)?[eE][+-]?\d+")
 _PER_KWH = re.compile(r"\s*(/|\bper\b)\s*kwh$", re.IGNORECASE)
 _GROUPED = r"[1-9]\d{{0,2}}(?:{0}\d{{2}})*(?:{0}\d{{3}})+"  # India groups by two
 _NAMES = {
@@ -44,9 +45,9 @@ def _split(text: str) -> tuple[str, list[str]]:
 
 def _amount(value: Any, doubtful_mark: str) -> Any:
     """Before three digits, `doubtful_mark` could be either separator: a node's 12.000, a kWh's 1,250."""
-    if not isinstance(value, str) or re.fullmatch(r"\d+(\.\d+)?[eE][+-]?\d+", value):
+    if not isinstance(value, str) or _EXPONENT.fullmatch(value):
         return value
-    digits = re.sub(r"['\u2019\s]+", " ", _split(value)[0])
+    digits = re.sub(r"[_'\u2019\s]+", " ", _split(value)[0])
     if re.fullmatch(rf"[1-9]\d{{0,2}}[{doubtful_mark}]\d{{3}}", digits):
         whole, rest = digits.split(doubtful_mark)
         raise ValueError(
@@ -86,7 +87,7 @@ def one_currency(currency: str | None, prices: Mapping[str, Any]) -> str | None:
     """The study's currency, or else the one typed beside its prices, which are valid and given by key."""
     named = [("currency", currency)] if currency else []
     for key, price in prices.items():
-        if isinstance(price, str) and _PRICE.fullmatch(price):
+        if isinstance(price, str) and not _EXPONENT.fullmatch(price):
             named += [(key, mark) for mark in _split(price)[1]]
     for index, (key, mark) in enumerate(named):
         for other_key, other in named[:index]:
