@@ -62,6 +62,7 @@ class Study:
         notes.mkdir()
         inherited = {key: value for key, value in os.environ.items() if not key.endswith("_VISIBLE_DEVICES")}
         environment = inherited | {
+            "PYTHONDONTWRITEBYTECODE": "",  # or each job compiles the package again
             "PYTHONPATH": os.pathsep.join([str(HERE / "hook"), str(paths.PACKAGE.parent)]),
             "LD_LIBRARY_PATH": f"{self.home}:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":"),
             "CAMPAIGN_NOTES": str(notes),
