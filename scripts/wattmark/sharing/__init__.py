@@ -1,0 +1,1 @@
+"""Archives of results, to send to another lab and to read there."""

@@ -1,0 +1,111 @@
+"""Which text may leave the lab. What is not known to be safe stays behind."""
+
+import ast
+import functools
+import getpass
+import re
+import socket
+from collections.abc import Iterable
+
+from wattmark import paths
+from wattmark.files import short_hash
+from wattmark.records.model import Record
+
+WITHHELD = "withheld"
+# Sensors and the ends of links, grids, lists of indices, and what an earlier export left.
+_NUMBERED = re.compile(
+    r"(gpu|numa|cpu|dram|package|die)-?\d{0,3}(-die-\d{1,3})?(-dram)?|\d{1,5}x\d{1,5}|\d{1,4}([,-]\d{1,4})*"
+    rf"|{WITHHELD}-[0-9a-f]{{12}}|"
+)
+_NAME = re.compile(r"[\w ()@.,+%^/*\N{MIDDLE DOT}-]{1,120}")
+_IDENTIFYING = re.compile(
+    r"(?<![\w)%])/\S|/\S*/\S*/|/(?=\w*\.[a-z])"  # a path, which images/s and MI50/MI60 are not
+    r"|\w@\w|[a-z]\w*\.[a-z]{2}"  # an address, a host or a file
+    r"|(\d[a-z]*){6}|[0-9a-f]{8}-[0-9a-f]{4}",  # a serial number or a UUID
+    re.IGNORECASE,
+)
+_USER_IN_TEXT = re.compile(
+    r"/(?:\w*home\w*|users?|u|scratch\w*)/([\w.-]+)|([\w.-]+)@[a-z]|~([a-z][\w.-]*)", re.IGNORECASE
+)
+# Machines and their accounts are often named after the hardware, which is no secret.
+_MAKE_OR_MODEL = re.compile(r"nvidia|amd|intel|tesla|radeon|epyc|xeon|(g?[abhlptv]|mi)\d{1,3}[a-z]?")
+_VERSION_WORDS = re.compile(
+    r"\b(amdgpu|of|linux|cc|gcc|clang|version|debian|ubuntu|red|hat|opencl|cuda|pocl|rocm|generic|amd64|x86_64)\b"
+    r"|(?<![a-z])(a|b|rc|post|dev|cu|rocm|el|deb|u|ubuntu)(?=\d)",
+    re.IGNORECASE,
+)
+
+
+@functools.cache
+def _vocabulary() -> frozenset[str]:
+    """Every string and field name in Wattmark's source. That is public, so they say nothing of a lab."""
+    words = set()
+    for path in paths.PACKAGE.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                words.add(node.value)
+            elif isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
+                words.add(node.target.id)
+    return frozenset(words)
+
+
+def is_own(text: str) -> bool:
+    return text in _vocabulary() or bool(_NUMBERED.fullmatch(text))
+
+
+def stand_in(value: object) -> str:
+    """The same in every archive, so that equal settings stay equal and distinct ones distinct."""
+    return f"{WITHHELD}-{short_hash(value)}"
+
+
+def own(text: str) -> str:
+    return text if is_own(text) else stand_in(text)
+
+
+def _private_words(record: Record) -> set[str]:
+    text = record.model_dump_json(exclude={"windows", "absent"})
+    words = {word for found in _USER_IN_TEXT.findall(text) for word in found}
+    if node := record.node:
+        words |= {node.host, node.host.partition(".")[0], *(gpu.uuid or "" for gpu in node.gpus)}
+    return words
+
+
+class Words:
+    """For the few texts that are not Wattmark's own, and without which results mean nothing."""
+
+    def __init__(self, records: Iterable[Record]) -> None:
+        host = socket.gethostname()
+        private = {host, host.partition(".")[0], _user()}.union(*map(_private_words, records))
+        patterns = [
+            re.escape(word) if len(word) > 4 else rf"(?<![a-z0-9]){re.escape(word)}(?![a-z0-9])"
+            for word in map(str.lower, private)
+            if not is_own(word) and not _MAKE_OR_MODEL.fullmatch(word)
+        ]
+        self._private = re.compile("|".join(patterns) or "(?!)", re.IGNORECASE)
+
+    def is_plain(self, text: str) -> bool:
+        is_suspect = _IDENTIFYING.search(text) or self._private.search(text)
+        return is_own(text) or bool(_NAME.fullmatch(text) and not is_suspect)
+
+    def name(self, text: str) -> str:
+        """Of hardware, a workload or a unit."""
+        return text if self.is_plain(text) else stand_in(text)
+
+    def version(self, text: str) -> str:
+        """Numbers stay. A builder's own suffix, which may be a name, does not."""
+        if is_own(text) or re.fullmatch(rf"sha256:[0-9a-f]{{64}}|[\d.]{{1,20}} {WITHHELD}-[0-9a-f]{{12}}", text):
+            return text
+        if self._private.fullmatch(text):
+            return stand_in(text)
+        is_bare = re.fullmatch(r"[\d .()+~_-]*", _VERSION_WORDS.sub(" ", text))
+        if is_bare and not re.search(r"\d{9}", text) and not self._private.search(text):
+            return text
+        number = re.match(r"\d{1,4}(\.\d{1,4}){1,2}(?![\d.])", text)
+        return f"{number[0]} {stand_in(text)}" if number else stand_in(text)
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return ""
