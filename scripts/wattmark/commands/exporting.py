@@ -23,7 +23,9 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
     add = parser.add_argument
     add("systems", nargs="*", metavar="SYSTEM", help="when absent: all")
     add("--system", action="append", default=[], help=argparse.SUPPRESS)  # as `import` spells it
-    add("-o", "--output", type=Path, metavar="FILE", help="when absent: wattmark-results.zip or -relative.zip")
+    add(
+        "-o", "--output", type=Path, metavar="FILE", help="when absent: wattmark-results.zip or -relative.zip"
+    )
     add("--relative", action="store_true", help="only ratios, for hardware under embargo")
     add("--as", dest="alias", metavar="NAME", help="the one system's name in the archive")
     add("--configfile", type=Path, nargs="+", default=[], help="in place of config.yaml")

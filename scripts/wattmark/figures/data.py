@@ -49,6 +49,11 @@ class Data:
         )
         return replace(self, points=points, rows=rows, unthinned=unthinned, references=None)
 
+    def table(self, name: str, columns: list[str], numbers: list[str]) -> Frame:
+        """This workload's rows of another table. `numbers` are those that the summary does not have."""
+        frame = frame_of(_rows_of(read_table(self.results / f"{name}.csv"), self.workload), columns)
+        return frame.assign(**{column: pd.to_numeric(frame[column]) for column in numbers})
+
     def metric(self, name: str) -> Frame:
         """The rows that have a number, with a column for each parameter of their cases."""
         rows = self.rows[(self.rows["metric"] == name) & self.rows["median"].notna()]
@@ -94,7 +99,8 @@ def _data(workload: str, rows: Frame, looks: Looks) -> Data:
 
 def read_data(results: Path, workload: str, kind: str | None = None) -> Data:
     """`kind` picks one, where a program of the user's and a built-in workload have shared a name."""
-    summary = read_table(results / "summary.csv")
+    # `each_gpu` has a figure of its own. Every other takes the first card for its one GPU.
+    summary = [row for row in read_table(results / "summary.csv") if row.get("other_card") != "true"]
     cited = read_table(results / REFERENCES_FILE) if (results / REFERENCES_FILE).exists() else []
     # No system's name has a colon, so a reference is never taken for the user's system of its name.
     cited = [row | {"system": f"reference:{row['system']}"} for row in cited]

@@ -33,7 +33,7 @@ def _one_and_all(rows: Frame) -> Frame:
     return pd.concat(ends).sort_values(["colour_index", "devices"])
 
 
-def _scope_note(scopes: set[str]) -> str:
+def scope_note(scopes: set[str]) -> str:
     if len(scopes) == 1:
         return f"Power: {SCOPES[next(iter(scopes))]}."
     key = "; ".join(
@@ -77,7 +77,7 @@ def draw(data: Data) -> style.Drawn:
         unit = panel["unit"].iloc[0]
         axis.set(title=style.short(name, 60), xlabel=f"{unit}/W" if has_rate else "W")
         style.leave_room_for_text([axis], rows[rows["unit"] == unit], columns[2], 1.5)
-    notes = [_scope_note(scopes), *notes]
+    notes = [scope_note(scopes), *notes]
     if any(map(has_other_gpu_power, rows.itertuples())):
         notes.append("In brackets: the GPUs in use alone.")
     unpowered = data.measured[~data.measured["system"].isin(powered["system"])]

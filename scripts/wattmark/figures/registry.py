@@ -9,6 +9,8 @@ import matplotlib as mpl
 from wattmark.analysis.spreadsheet import write_table
 from wattmark.figures import (
     batch_size,
+    cost,
+    each_gpu,
     efficiency,
     endurance,
     link_classes,
@@ -49,6 +51,8 @@ FIGURES: dict[str, Draw] = {
     "per_watt": _beside_references(per_watt.draw),
     "batch_size": _beside_references(batch_size.draw),
     "size": _beside_references(matmul.draw),
+    "cost": cost.draw,
+    "each_gpu": each_gpu.draw,
     "trace": trace.draw,
     "endurance": endurance.draw,
     "roofline": _beside_references(roofline.draw),

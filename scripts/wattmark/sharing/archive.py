@@ -42,12 +42,17 @@ def describe_archive(path: Path) -> dict[str, Any]:
             for name, runs in _by_system(archive).items()
         }
         facts = archive.contents.model_dump(exclude={"format"})
-        return {"format": "wattmark archive", "format_version": archive.contents.format, **facts, "systems": systems}
+        return {
+            "format": "wattmark archive",
+            "format_version": archive.contents.format,
+            **facts,
+            "systems": systems,
+        }
 
 
 def _identity(run: Run) -> str:
     record = run.record
-    values = [[[m.value for m in window.metrics], window.summarised] for window in record.windows]
+    values = [[metric.value for metric in window.metrics] for window in record.windows]
     return short_hash([run.series, record.point.key, record.repeat, record.started_at.timestamp(), values])
 
 
@@ -76,7 +81,9 @@ def _stage(archive: Opened, run: Run, name: str, staging: Store) -> Run:
         for artefact in artefacts.values():
             with archive.file.open(f"{run.folder}/{artefact.packed_as}") as member:
                 artefact.unpack(member, draft / artefact.stored_as)
-        staged = staging.publish(draft, run.record.model_copy(update={"origin": "imported", "artefacts": files}))
+        staged = staging.publish(
+            draft, run.record.model_copy(update={"origin": "imported", "artefacts": files})
+        )
     try:  # records are never deleted, so one that the tables cannot show must not get in
         list(run_rows(staged, None))
     except (TypeError, IndexError) as error:
@@ -102,7 +109,8 @@ def _store(archive: Opened, new: dict[str, list[Run]], results: Path) -> None:
 def import_archive(path: Path, results: Path, system: str | None) -> list[str]:
     """Returns lines to print. `system` renames the archive's one system, or goes before each of several."""
     with opened(path) as archive:
-        systems, new, lines = _by_system(archive), {}, []
+        systems, lines = _by_system(archive), []
+        new: dict[str, list[Run]] = {}
         what = "ratio(s)" if archive.contents.relative else "run(s)"
         for own_name, runs in systems.items():
             name = own_name if system is None else system if len(systems) == 1 else f"{system}-{own_name}"

@@ -1,4 +1,4 @@
-"""The files that travel beside a record. Each is read and written afresh, on its way out and on its way in."""
+"""The files that travel beside a record. Each is read and written afresh, going out and coming in."""
 
 import csv
 import io

@@ -22,8 +22,9 @@ from wattmark.sharing.artefacts import UNREADABLE, travelling
 from wattmark.sharing.naming import check_name, shared_names
 from wattmark.sharing.unpacking import is_ours
 from wattmark.sharing.words import Words
-from wattmark.study.config import Study
+from wattmark.study.config import Study, System
 from wattmark.study.messages import suggest
+from wattmark.study.points import workload_entries
 
 
 @dataclass
@@ -50,10 +51,11 @@ class _Parcel:
 
 def _with_todays_units(study: Study, runs: list[Run]) -> Iterator[Record]:
     """A program's `unit` and `better` may have been mended in the config, which stays behind."""
-    mended = mended_metrics(study, runs[0].system)
+    name = runs[0].system
+    mended = mended_metrics(workload_entries(study, name, (study.systems or {}).get(name) or System()))
     for record in (run.record for run in runs):
         point = record.point
-        today = mended.get((point.workload, *(str(point.settings.get(key)) for key in ("command", "metric"))))  # type: ignore[arg-type]
+        today = mended.get((point.workload, str(point.settings.get("command")), str(point.settings.get("metric"))))
         yield _in_units_of(record, today) if today else record
 
 
@@ -153,7 +155,9 @@ def export(
         needs = " A ratio needs two GPU counts, two precisions, or a kernel on a GPU." * relative
         raise UserError(" ".join([f"There is nothing to export.{needs}", *loaded.damaged[:3]]))
     left_out = [*ratios.LEFT_OUT * relative, *cleaning.LEFT_OUT]
-    contents = layout.Contents(wattmark=__version__, relative=relative, runs=len(parcel.runs), left_out=left_out)
+    contents = layout.Contents(
+        wattmark=__version__, relative=relative, runs=len(parcel.runs), left_out=left_out
+    )
     lines += _write(parcel, contents, study.repeats, target)
     workloads = ", ".join(sorted({run.record.point.workload for run, _ in parcel.runs}))
     return [

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from wattmark.analysis.runs import SETTING_COLUMNS, Row
 from wattmark.records.model import Check, Metric, Point, Record, Window
 from wattmark.records.store import Run
+from wattmark.study.points import OTHER_CARD
 
 LEFT_OUT = [
     "every rate, time, step count, power, clock and nominal figure, and the traces and links",
@@ -15,7 +16,18 @@ LEFT_OUT = [
 ]
 # More would let a ratio of two round numbers be factored back into them.
 DIGITS = 4
-_WORK = ("series", "workload", "kind", "engine", "backend", "mode", "variant", "device_kind", "params", "unit")
+_WORK = (
+    "series",
+    "workload",
+    "kind",
+    "engine",
+    "backend",
+    "mode",
+    "variant",
+    "device_kind",
+    "params",
+    "unit",
+)
 _PLAINEST_FIRST = ["fp64", "fp32", "tf32", "fp16", "bf16"]
 _NOT_OF_A_RATIO = {"", "few_repeats", "older_series", "partial_power", "short_window", "no_shared_clock"}
 
@@ -50,7 +62,9 @@ def _efficiencies(results: list[Row]) -> Iterator[Ratio]:
         base = next((row for row in rows if row["devices"] == 1), None)
         if base and (several := [row for row in rows if row["devices"] > 1]):
             for row in (base, *several):
-                yield Ratio(row, "scaling_efficiency", "%", _against(row, base, 100 / row["devices"]), base, "1 GPU")
+                yield Ratio(
+                    row, "scaling_efficiency", "%", _against(row, base, 100 / row["devices"]), base, "1 GPU"
+                )
 
 
 def _speed_ups(results: list[Row]) -> Iterator[Ratio]:
@@ -78,7 +92,11 @@ def _record(ratio: Ratio, source: Record) -> Record:
     case = json.loads(row["case"] or "{}")
     if source.point.settings.get("batch_size") == "auto":
         settings["batch_size"], case["batch_size"] = "auto", row["batch_size"]
-    settings |= {"ratio": ratio.metric, "against": ratio.against, "of": f"{row['point']} {row['window'] or ''}".strip()}
+    settings |= {
+        "ratio": ratio.metric,
+        "against": ratio.against,
+        "of": f"{row['point']} {row['window'] or ''}".strip(),
+    }
     # Doubt about the base is doubt about the ratio.
     flags = {flag for part in (row, ratio.base or row) for flag in part["flags"].split(";")}
     window = Window(
@@ -124,7 +142,7 @@ def ratio_records(runs: list[Run], summary: list[Row]) -> Iterator[tuple[int, Re
         for row in summary
         if min(value for value in (row["median"] or 0, row["min"]) if value is not None) > 0
         and "logical_devices" not in row["flags"]
-        and not {"other_card", "ratio"} & sources[row["series"], row["point"]].point.settings.keys()
+        and not {OTHER_CARD, "ratio"} & sources[row["series"], row["point"]].point.settings.keys()
     ]
     results = [row for row in rows if row["headline"] and row["kind"] != "interconnect"]
     for ratio in (*_efficiencies(results), *_speed_ups(results), *_per_nominal(rows)):

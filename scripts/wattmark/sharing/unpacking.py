@@ -1,4 +1,4 @@
-"""Reading an archive that anyone may have made. No name from it is used as a path until it has been checked."""
+"""Reading an archive that anyone may have made. No name in it becomes a path until it is checked."""
 
 import json
 import stat
@@ -59,7 +59,9 @@ def _json(file: zipfile.ZipFile, name: str, version_key: str, newest: int) -> ob
         stored = json.loads(member.read(file.getinfo(name).file_size + 1))
     version = stored.get(version_key) if isinstance(stored, dict) else None
     if isinstance(version, int) and version > newest:
-        raise _RefusedError(f"a newer Wattmark wrote it, in format {version}, and this one reads {newest}. Upgrade")
+        raise _RefusedError(
+            f"a newer Wattmark wrote it, in format {version}, and this one reads {newest}. Upgrade"
+        )
     if version != newest:
         raise ValueError(f"{name} has no format number")
     return stored
@@ -73,7 +75,11 @@ def _run(file: zipfile.ZipFile, folder: str, names: set[str]) -> Run:
     if record.status == "ok" and not record.windows:
         raise ValueError(f"{folder} finished but holds no window")
     for name, packed_as in record.artefacts.items():
-        if name not in ARTEFACTS or ARTEFACTS[name].packed_as != packed_as or f"{folder}/{packed_as}" not in names:
+        if (
+            name not in ARTEFACTS
+            or ARTEFACTS[name].packed_as != packed_as
+            or f"{folder}/{packed_as}" not in names
+        ):
             raise ValueError(f"{folder} names the file {packed_as[:200]!r}, which is not beside it")
     return run
 
@@ -87,7 +93,7 @@ def _read(file: zipfile.ZipFile) -> Opened:
             "Unpack logs, and save a spreadsheet as CSV, before importing them"
         )
     contents = layout.Contents.model_validate(_json(file, layout.CONTENTS_FILE, "format", layout.FORMAT))
-    names, folders = set(listed), {}
+    names, folders = set(listed), dict[str, None]()
     for name in listed:
         if match := layout.RUN_FILE.fullmatch(name):
             folders[match["run"]] = None

@@ -93,7 +93,9 @@ class Words:
 
     def version(self, text: str) -> str:
         """Numbers stay. A builder's own suffix, which may be a name, does not."""
-        if is_own(text) or re.fullmatch(rf"sha256:[0-9a-f]{{64}}|[\d.]{{1,20}} {WITHHELD}-[0-9a-f]{{12}}", text):
+        if is_own(text) or re.fullmatch(
+            rf"sha256:[0-9a-f]{{64}}|[\d.]{{1,20}} {WITHHELD}-[0-9a-f]{{12}}", text
+        ):
             return text
         if self._private.fullmatch(text):
             return stand_in(text)
