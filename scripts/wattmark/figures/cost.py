@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from wattmark.figures import style
-from wattmark.figures.data import SETTING, SYSTEM, WINDOW, Data, Frame, by_system, one_batch_each
+from wattmark.figures.data import SETTING, SYSTEM, WINDOW, Data, Frame, by_system
 from wattmark.figures.per_watt import SCOPE_MARKS, scope_note
 from wattmark.figures.settings import by_setting, joined
 
@@ -52,9 +52,13 @@ def _panel(axis: Axes, rows: Frame, column: str, scopes: set[str]) -> None:
         texts = list(map(_money_text, points))
         axis.set_xlabel(f"{first['unit']} for each {first['currency'] or 'unit of money'} (higher is better)")
     else:
-        texts = [_energy_text(row, SCOPE_MARKS.get(row.power_scope, "") * (len(scopes) > 1)) for row in points]
+        texts = [
+            _energy_text(row, SCOPE_MARKS.get(row.power_scope, "") * (len(scopes) > 1)) for row in points
+        ]
         axis.set_xlabel(f"kWh for a million {first['counted']} (lower is better)")
-    style.bars(axis, rows, list(map(style.bar_name, points)), texts, (column, f"{column}_min", f"{column}_max"))
+    style.bars(
+        axis, rows, list(map(style.bar_name, points)), texts, (column, f"{column}_min", f"{column}_max")
+    )
     style.leave_room_for_text([axis], rows, f"{column}_max", 1.9)
 
 

@@ -34,7 +34,9 @@ def _text(card: Any) -> str:
 def _panel(axis: Axes, cards: Frame) -> None:
     has_hosts = cards["host"].nunique() > 1
     names = [f"GPU {card.gpu}" + f", {card.host}" * has_hosts for card in cards.itertuples()]
-    style.bars(axis, cards.fillna({"median": 0, "min": 0, "max": 0}), names, list(map(_text, cards.itertuples())))
+    style.bars(
+        axis, cards.fillna({"median": 0, "min": 0, "max": 0}), names, list(map(_text, cards.itertuples()))
+    )
     is_bad = (cards["slow"] == "true") | (cards["verdict"] == "failed")
     for bar, text, bad, flags in zip(axis.patches, axis.texts, is_bad, cards["flags"], strict=True):
         text.set_bbox({"facecolor": "white", "linewidth": 0, "pad": 1})  # or the dashes would cross it
@@ -59,9 +61,17 @@ def _concern(cards: Frame) -> tuple[bool, bool, bool]:
 def _chosen(panels: list[Frame]) -> list[Frame]:
     """Every system once before any twice, and those of its points first that show a fault."""
     by_concern = sorted(panels, key=_concern, reverse=True)
-    turns = pd.Series([cards["system"].iloc[0] for cards in by_concern]).to_frame("system").groupby("system").cumcount()
+    turns = (
+        pd.Series([cards["system"].iloc[0] for cards in by_concern])
+        .to_frame("system")
+        .groupby("system")
+        .cumcount()
+    )
     most = max(MOST_PANELS, (turns == 0).sum())
-    return sorted((by_concern[at] for at in turns.sort_values(kind="stable").index[:most]), key=lambda cards: cards.index[0])
+    return sorted(
+        (by_concern[at] for at in turns.sort_values(kind="stable").index[:most]),
+        key=lambda cards: cards.index[0],
+    )
 
 
 def draw(data: Data) -> style.Drawn:
@@ -74,9 +84,15 @@ def draw(data: Data) -> style.Drawn:
     for axis, panel in zip(axes, shown, strict=True):
         _panel(axis, panel)
     rows = pd.concat(shown)
-    found = rows[rows["finding"] != ""].sort_values("slow").drop_duplicates(["system", "host", "gpu"], keep="last")
+    found = (
+        rows[rows["finding"] != ""]
+        .sort_values("slow")
+        .drop_duplicates(["system", "host", "gpu"], keep="last")
+    )
     notes = ["Dashed: the median card. Percentages are against the other cards' median."]
-    notes += [textwrap.shorten(f"{card.label}: {card.finding}", 300) for card in found[:4].itertuples()]
+    notes += [
+        textwrap.shorten(f"{card.label}: {card.finding.rstrip('.')}.", 300) for card in found[:4].itertuples()
+    ]
     notes += [f"{len(panels) - len(shown)} more point(s) are in gpus.csv."] * (len(panels) > len(shown))
     style.finish(figure, data, TITLE, rows[rows["median"].notna()], notes)
     return style.Drawn(figure, rows)

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from wattmark.figures import style
+from wattmark.figures import keys, style
 from wattmark.figures.data import SETTING, SYSTEM, Data, Frame, by_system, direction, one_batch_each
-from wattmark.figures.scaling import gpu_axis, note_batches
+from wattmark.figures.scaling import gpu_axis
 from wattmark.figures.settings import by_setting, joined
 
 TITLE = "scaling efficiency"
@@ -38,16 +38,15 @@ def draw(data: Data) -> style.Drawn:
         )
     settings, notes = by_setting(rows)
     rows = joined(settings.values())
-    figure, axes = style.panels(len(settings), 4.6, 3.9 + style.key_height_in(settings.values()), sharey=True)
+    figure, axes = keys.curve_panels(settings, 3.9, sharey=True)
     for axis, (name, panel) in zip(axes, settings.items(), strict=True):
-        axis.set(title=style.short(name, 45), ylabel="share of ideal scaling, %")
+        axis.set(title=style.short(name, 56), ylabel="share of ideal scaling, %")
         axis.axhline(100, color=style.GREY, linestyle="--", linewidth=0.8)
         for system in by_system(panel):
             style.line(axis, system, "devices", COLUMNS)
         gpu_axis(axis, panel)
-        note_batches(axis, panel, "lower left")
     axes[0].set_ylim(max(min(rows[COLUMNS[1]].min() - 15, 70), 0), rows[COLUMNS[2]].max() + 3)
-    style.legend(figure, rows)
+    keys.key_with_batches(figure, axes, settings, "lower left")
     return style.finish(
         figure, data, TITLE, rows, ["100% is the median on one GPU, scaled by the GPU count.", *notes]
     )

@@ -6,7 +6,7 @@ from matplotlib.lines import Line2D
 
 from wattmark.figures import style
 from wattmark.figures.data import PRECISIONS, Data, Frame, by_system
-from wattmark.figures.settings import by_setting, joined
+from wattmark.figures.settings import by_setting, joined, own
 
 TITLE = "TFLOP/s by size"
 PANEL = ["engine", "xla", "variant", "precision"]
@@ -118,6 +118,6 @@ def draw(data: Data) -> style.Drawn:
         _size_axis(axis, rows)
         axis.set(title=style.short(name, 45), ylabel=data.unit)
     style.legend(figure, rows)
-    left_out = len(measured) - len(rows)
+    left_out = len(own(measured)) - len(own(rows))
     more = [f"{left_out} more row(s) are in summary.csv."] * bool(left_out)
     return style.finish(figure, data, TITLE, rows, [KEY, *more, *_absent_notes(data)])

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from wattmark.figures import style
 from wattmark.figures.data import MOST_PANELS, SYSTEM, Data, Frame, by_system, todays
+from wattmark.figures.settings import beside_own
 from wattmark.records.cases import case_text
 
 WITHIN_A_PANEL = ("bins", "block")
@@ -91,10 +92,8 @@ def _draw(data: Data, rows: Frame, title: str, notes: list[str]) -> style.Drawn:
             for row in rows.itertuples()
         ]
     )
-    groups = sorted(
-        (group for _, group in rows.groupby("panel")),
-        key=lambda group: ((group["origin"] == "reference").all(), -group["size"].max()),
-    )
+    panels = beside_own(rows, ["panel"]).groupby("panel")
+    groups = sorted((group for _, group in panels), key=lambda group: -group["size"].max())
     left_out = [f"{len(groups) - MOST_PANELS} more size(s) are in summary.csv."] * (len(groups) > MOST_PANELS)
     groups = groups[:MOST_PANELS]
     rows = pd.concat(groups)

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 
 from wattmark.figures import style
 from wattmark.figures.data import SYSTEM, Data, Frame, by_system, precision_rank, todays
+from wattmark.figures.settings import beside_own, own
 
 TITLE = "rate by arithmetic intensity"
 CASE = [*SYSTEM, "precision", "case"]
@@ -78,6 +79,7 @@ def draw(data: Data) -> style.Drawn:
         return style.empty(data, TITLE, [])
     intensities = data.metric("intensity")[[*CASE, "median"]].drop_duplicates(CASE)
     rows = rows.merge(intensities.rename(columns={"median": "intensity"}), how="left")
+    rows = beside_own(rows, ["precision"])
     precisions = sorted(rows["precision"].unique(), key=precision_rank)
     key_lines = len(by_system(rows))
     figure, axes = style.panels(len(precisions), 4.6, 4.1 + 0.16 * key_lines, sharey=True)
@@ -99,4 +101,6 @@ def draw(data: Data) -> style.Drawn:
         "Lines: the roofs, each held for seconds, with a tick at the ridge. Dotted: nominal, where known.",
         "Under each panel: peak compute (its share of nominal), peak bandwidth, and the ridge.",
     ]
-    return style.finish(figure, data, TITLE, rows, [*notes, *style.others_note(len(stored) - len(rows))])
+    return style.finish(
+        figure, data, TITLE, rows, [*notes, *style.others_note(len(own(stored)) - len(own(rows)))]
+    )

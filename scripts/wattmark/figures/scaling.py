@@ -1,13 +1,12 @@
 """The result against the number of GPUs, with dashed ideal lines."""
 
-from collections.abc import Sequence
-from typing import Literal
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from wattmark.figures import style
-from wattmark.figures.data import Data, Frame, batch_name, by_system, direction, one_batch_each
+from wattmark.figures import keys, style
+from wattmark.figures.data import Data, Frame, by_system, direction, one_batch_each
 from wattmark.figures.settings import by_setting, joined
 
 TITLE = "result by number of devices"
@@ -24,38 +23,6 @@ def gpu_axis(axis: Axes, rows: Frame) -> None:
         axis.set_xlabel("")
 
 
-def name_ways(axis: Axes, rows: Frame, details: Sequence[str] = ()) -> None:
-    """Each curve's engine and XLA setting, where they differ."""
-    systems = by_system(rows)
-    names = [
-        style.with_way(detail, system.iloc[0]) or "as in the title"
-        for system, detail in zip(systems, details or [""] * len(systems), strict=True)
-    ]
-    if rows["ran_with"].any():
-        style.key_below(axis, list(map(style.handle, systems)), names)
-
-
-def note_batches(axis: Axes, rows: Frame, corner: Literal["upper left", "lower left"]) -> None:
-    """Each system's batch size and engine, which may differ from panel to panel."""
-    systems = by_system(rows)
-    names = list(map(batch_name, systems))
-    if len(set(names)) == 1:
-        axis.set_title(style.short(", ".join(filter(None, [axis.get_title(), names[0]])), 52))
-        name_ways(axis, rows)
-    elif rows["ran_with"].any():
-        name_ways(axis, rows, names)
-    else:
-        axis.legend(
-            list(map(style.handle, systems)),
-            [name or "batch not stated" for name in names],
-            loc=corner,
-            fontsize=7,
-            ncols=1 + len(names) // 5,
-            handlelength=1,
-            columnspacing=1,
-        )
-
-
 def _curves(axis: Axes, rows: Frame) -> None:
     for system in by_system(rows):
         style.line(axis, system, "devices")
@@ -67,7 +34,11 @@ def _curves(axis: Axes, rows: Frame) -> None:
             ideal = base["median"].iloc[0] * counts ** direction(system)
             axis.plot(counts, ideal, color=style.colour(system), linestyle="--", linewidth=0.8, alpha=0.7)
     gpu_axis(axis, rows)
-    note_batches(axis, rows, "upper left")
+    if len(rows) < 3 and rows["devices"].nunique() == 1:  # a lone mark is hard to read off
+        for side, row in zip(("left", "right"), rows.itertuples(), strict=False):
+            offset = (8 if side == "left" else -8, 0)
+            place: dict[str, Any] = {"textcoords": "offset points", "ha": side, "va": "center"}
+            axis.annotate(style.number(row.median), (row.devices, row.median), offset, fontsize=9, **place)
 
 
 def draw(data: Data) -> style.Drawn:
@@ -89,11 +60,11 @@ def draw(data: Data) -> style.Drawn:
         style.leave_room_for_text(axes, rows, "max", 1.2)
         return style.finish(figure, data, title, rows, notes)
 
-    figure, axes = style.panels(len(settings), 4.6, 3.9 + style.key_height_in(settings.values()))
+    figure, axes = keys.curve_panels(settings, 3.9)
     for axis, (name, panel) in zip(axes, settings.items(), strict=True):
-        axis.set(title=style.short(name, 45), ylabel=data.unit)
+        axis.set(title=style.short(name, 56), ylabel=data.unit)
         _curves(axis, panel)
-        axis.set_ylim(bottom=min(panel["min"].min(), 0))
-    style.legend(figure, rows)
+        axis.set_ylim(min(panel["min"].min(), 0), axis.get_ylim()[1] * 1.03)
+    keys.key_with_batches(figure, axes, settings, "upper left")
     cpu_note = ["Dotted: a CPU, for comparison."] if (rows["device_kind"] == "cpu").any() else []
     return style.finish(figure, data, title, rows, ["Dashed: ideal scaling from one GPU.", *cpu_note, *notes])

@@ -67,22 +67,27 @@ def _panels_of(work: Frame) -> list[tuple[str, Frame]]:
     ]
 
 
+def own(rows: Frame) -> Frame:
+    return rows[rows["origin"] != "reference"]
+
+
+def beside_own(rows: Frame, work: list[str]) -> Frame:
+    """Without the references whose work the study has not done."""
+    done = pd.MultiIndex.from_frame(rows[work]).isin(pd.MultiIndex.from_frame(own(rows)[work]))
+    return rows[done] if done.any() else rows
+
+
 def by_setting(rows: Frame, most: int = MOST_PANELS) -> tuple[dict[str, Frame], list[str]]:
     """Panels by name, so that none compares unlike work; and a note on those left out."""
     works = sorted(
-        rows.groupby(WORK),
+        beside_own(rows, WORK).groupby(WORK),
         key=lambda group: (group[0][0] == "inference", precision_rank(group[0][1]), group[0]),
     )
     panels = dict(panel for _, work in works for panel in _panels_of(work))
-
-    def width(name: str) -> tuple[int, int]:
-        """References never crowd out the study's own."""
-        panel = panels[name]
-        return panel[panel["origin"] != "reference"]["system"].nunique(), panel["system"].nunique()
-
-    widest = sorted(panels, key=width, reverse=True)[:most]
+    own_counts = {name: own(panel)["system"].nunique() for name, panel in panels.items()}
+    widest = sorted(panels, key=own_counts.__getitem__, reverse=True)[:most]
     left_out = len(panels) - len(widest)
-    notes = [f"{left_out} more setting(s) are in the tables."] * bool(left_out)
+    notes = [f"{left_out} more setting(s) are in summary.csv."] * bool(left_out)
     return {name: panel for name, panel in panels.items() if name in widest}, notes
 
 

@@ -3,7 +3,7 @@
 import math
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -13,7 +13,6 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, LogFormatter
-from matplotlib.transforms import ScaledTranslation
 
 from wattmark.figures.data import Data, Frame, by_system, devices_name
 from wattmark.records.flags import FLAGS
@@ -111,12 +110,18 @@ def line(axis: Axes, rows: Frame, x: str, columns: Sequence[str] = ("median", "m
     rows = rows.sort_values(x)
     middle, low, high = (rows[column] for column in columns)
     errors = [(middle - low).clip(lower=0), (high - middle).clip(lower=0)]
-    axis.errorbar(
-        rows[x], middle, errors, color=colour(rows), capsize=3, linewidth=1.5, linestyle=linestyle(rows)
-    )
+    layer = 1.6 if colour(rows) == REFERENCE_GREY else 3  # the study's own lie on top
+    look: dict[str, Any] = {"color": colour(rows), "linestyle": linestyle(rows), "zorder": layer - 0.1}
+    axis.errorbar(rows[x], middle, errors, capsize=3, linewidth=1.5, **look)
     faces = ["white" if flags else colour(rows) for flags in rows["flags"]]
     axis.scatter(
-        rows[x], middle, 30, marker=marker(rows), facecolors=faces, edgecolors=colour(rows), zorder=3
+        rows[x],
+        middle,
+        30,
+        marker=marker(rows),
+        facecolors=faces,
+        edgecolors=colour(rows),
+        zorder=layer + 0.1,
     )
     axis.grid(True)
 
@@ -174,24 +179,10 @@ def legend(figure: Figure, rows: Frame, details: Sequence[str] = ()) -> None:
     figure.legend(handles, names, loc="outside right center", fontsize=9)
 
 
-def key_below(axis: Axes, handles: Sequence[Line2D], names: Sequence[str]) -> None:
-    """For lines too long to stand among the curves."""
-    under_the_labels = ScaledTranslation(0, -0.5, axis.figure.dpi_scale_trans)
-    anchor = {"bbox_to_anchor": (0, 0), "bbox_transform": axis.transAxes + under_the_labels}
-    axis.legend(handles, names, loc="upper left", fontsize=8, borderaxespad=0, **anchor)
-
-
-def key_height_in(panels: Iterable[Frame]) -> float:
-    """The room that `key_below` needs, for panels that name their systems' engines."""
-    return 0.18 * max((len(by_system(rows)) for rows in panels if rows["ran_with"].any()), default=0)
-
-
 def _reference_notes(rows: Frame) -> list[str]:
     cited = rows[rows["origin"] == "reference"]
-    credits = dict.fromkeys(f"{row.credit}, {row.licence}" for row in cited.itertuples())
-    note = (
-        f"Grey: references, not measured in this study. From {'; '.join(credits)}. Sources: references.csv."
-    )
+    credits = dict.fromkeys(f"{row.credit} under {row.licence}" for row in cited.itertuples())
+    note = f"Grey: references, not measured in this study. By {'; '.join(credits)}. See references.csv."
     return [note] * bool(credits)
 
 

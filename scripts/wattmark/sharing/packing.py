@@ -55,7 +55,9 @@ def _with_todays_units(study: Study, runs: list[Run]) -> Iterator[Record]:
     mended = mended_metrics(workload_entries(study, name, (study.systems or {}).get(name) or System()))
     for record in (run.record for run in runs):
         point = record.point
-        today = mended.get((point.workload, str(point.settings.get("command")), str(point.settings.get("metric"))))
+        today = mended.get(
+            (point.workload, str(point.settings.get("command")), str(point.settings.get("metric")))
+        )
         yield _in_units_of(record, today) if today else record
 
 
