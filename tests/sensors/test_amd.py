@@ -6,7 +6,9 @@ import pytest
 
 from support import sysfs
 from support.readings import steady_power
+from wattmark.sensors import amd
 from wattmark.sensors.machine import probe
+from wattmark.study.series import hardware_conditions
 
 
 def measure(environment=None, **window):
@@ -14,7 +16,7 @@ def measure(environment=None, **window):
     return steady_power(machine, machine.node.devices, **window)
 
 
-def with_amdsmi(monkeypatch, ticks_a_second, key="energy_accumulator"):
+def with_amdsmi(monkeypatch, ticks_a_second, key="energy_accumulator", first=10**9):
     """Returns the function that sets its clock."""
     now = {"s": 0}
     module = SimpleNamespace(
@@ -22,7 +24,7 @@ def with_amdsmi(monkeypatch, ticks_a_second, key="energy_accumulator"):
         amdsmi_init=lambda: None,
         amdsmi_get_processor_handle_from_bdf=lambda address: address,
         amdsmi_get_energy_count=lambda handle: {
-            key: 10**9 + ticks_a_second * now["s"],
+            key: first + int(ticks_a_second * now["s"]),
             "counter_resolution": 15.3,
         },
     )
@@ -72,7 +74,7 @@ def test_the_amdsmi_counter(monkeypatch, key):
     assert (measured.power.node_w, measured.energy[0].method) == (pytest.approx(153), "counter")
 
 
-@pytest.mark.parametrize("ticks_a_second", [0, -1000])
+@pytest.mark.parametrize("ticks_a_second", [0, -1000, 1000])
 def test_a_bad_counter_falls_to_sampling_and_is_flagged(monkeypatch, ticks_a_second):
     sysfs.amd_gpu(0, power1_input=200_000_000)
     measured = measure(before_reading=with_amdsmi(monkeypatch, ticks_a_second))
@@ -94,6 +96,8 @@ def test_amdsmi_without_rocm_raises_keyerror(monkeypatch):
         ({"ROCR_VISIBLE_DEVICES": "2,3", "CUDA_VISIBLE_DEVICES": "2,3"}, [2, 3]),
         ({"CUDA_VISIBLE_DEVICES": "5"}, [5]),
         ({"ROCR_VISIBLE_DEVICES": "GPU-000000000000abc6"}, [6]),
+        ({"ROCR_VISIBLE_DEVICES": "gpu-000000000000ABC6, 2"}, [6, 2]),
+        ({"ROCR_VISIBLE_DEVICES": "1,GPU-0000"}, [1]),
     ],
 )
 def test_masks_compose(masks, visible):
@@ -128,3 +132,68 @@ def test_cpu_work_is_not_given_the_power_of_idle_gpus():
 def test_a_junction_at_its_limit_is_throttling():
     sysfs.amd_node(1, temp1_input=70_000, temp2_input=100_000, temp2_crit=100_000)
     assert measure().flags == {"thermal_throttling"}
+
+
+def test_a_card_with_no_counter_reads_all_ones_and_is_not_flagged(monkeypatch):
+    sysfs.amd_gpu(0, power1_input=200_000_000)
+    measured = measure(before_reading=with_amdsmi(monkeypatch, 0, first=2**64 - 1))
+    assert (measured.power.node_w, measured.flags) == (pytest.approx(200), set())
+
+
+def kfd_node(number, more, memory_bytes=0):
+    """One of the first card's."""
+    folder = sysfs.root() / f"class/kfd/kfd/topology/nodes/{number}"
+    sysfs.write(
+        folder, properties=f"simd_count 152\nlocation_id {0x1000 | number - 1}\n{more}", gpu_id=number
+    )
+    sysfs.write(folder / "mem_banks/0", properties=f"heap_type 1\nsize_in_bytes {memory_bytes}")
+
+
+@pytest.mark.parametrize("granted", [1, 8])
+def test_a_partition_has_its_own_memory_and_series(granted):
+    card = sysfs.amd_gpu(0, "0x74a1", power1_input=400_000_000).parents[1]
+    sysfs.write(card, current_compute_partition="SPX")
+    whole = hardware_conditions(probe().node, uses_gpus=True)
+    sysfs.write(card, current_compute_partition="CPX")
+    for number in range(1, granted + 1):
+        kfd_node(number, "", memory_bytes=4 << 30)
+    node = probe().node
+    assert [(device.name, device.memory_bytes) for device in node.devices] == granted * [
+        ("AMD Instinct MI300X (1/8)", 4 << 30)
+    ]
+    assert hardware_conditions(node, uses_gpus=True) != whole
+    assert measure().flags == {"shared_sensor"}
+
+
+def test_rocm_does_not_number_a_gpu_whose_device_file_is_missing(monkeypatch):
+    sysfs.amd_gpu(0, power1_input=30_000_000)
+    sysfs.amd_gpu(1, power1_input=280_000_000)
+    kfd_node(1, "drm_render_minor 128")
+    monkeypatch.setattr(amd, "RENDER_NODES", sysfs.write(Path("dri"), renderD129=""))
+    assert measure({"ROCR_VISIBLE_DEVICES": "0"}).power.gpus_in_use_w == pytest.approx(280)
+    sysfs.write(Path("dri"), renderD128="")
+    assert measure({"ROCR_VISIBLE_DEVICES": "0"}).power.gpus_in_use_w == pytest.approx(30)
+
+
+def test_an_old_ati_display_chip_is_no_gpu():
+    sysfs.amd_gpu(0, power1_input=200_000_000)
+    chip = sysfs.write(sysfs.root() / "class/drm/card1/device", vendor="0x1002", device="0x515e")
+    (chip / "driver").symlink_to(sysfs.write(sysfs.root() / "bus/pci/drivers/radeon"))
+    assert measure().power.node_w == pytest.approx(200)
+
+
+@pytest.mark.parametrize(
+    ("second", "notes"),
+    [
+        ("XUUUUUUU", []),
+        ("XUUDUUUU", ["gpu1: 6 xGMI links are up, against 7 on another GPU."]),
+        ("DDDDDDDD", []),
+    ],
+)
+def test_an_xgmi_link_that_is_down_is_named(monkeypatch, second, notes):
+    sysfs.amd_node(2)
+    sysfs.write(sysfs.root() / "class/kfd/kfd/topology/nodes/1/io_links/1", properties="type 11\nnode_to 2")
+    with_amdsmi(monkeypatch, 0)
+    states = {"0000:10:00.0": "XUUUUUUU", "0000:11:00.0": second}
+    sys.modules["amdsmi"].amdsmi_get_gpu_xgmi_link_status = lambda card: {"status": list(states[card])}
+    assert probe().node.topology.notes == notes

@@ -131,3 +131,46 @@ def test_a_broken_driver_is_an_error_not_a_cpu(monkeypatch):
     assert probe().gpu_problem is None  # a login node: the library, and no card
     sysfs.write(sysfs.root() / "bus/pci/devices/0000:1a:00.0", vendor="0x10de", **{"class": "0x030200"})
     assert "NVML fails" in probe().gpu_problem
+
+
+def test_gpus_that_a_cgroup_denies_are_left_out_as_cuda_leaves_them(measure):
+    denied = FakeGpu(500, is_denied=True)
+    power = measure(denied, FakeGpu(280), FakeGpu(30), mask="0").power
+    assert (power.gpus_in_use_w, power.node_w) == pytest.approx((280, 310))
+
+
+def test_a_card_that_is_denied_altogether_is_an_error_not_a_cpu(monkeypatch):
+    FakeNvml(monkeypatch, [FakeGpu(30, is_denied=True)])
+    sysfs.write(sysfs.root() / "bus/pci/devices/0000:1a:00.0", vendor="0x10de", **{"class": "0x030200"})
+    assert "NVML fails" in probe().gpu_problem
+
+
+def test_under_mig_processes_are_asked_of_the_slices(monkeypatch):
+    slices = [FakeGpu(0, uuid="MIG-a", pids=[7]), FakeGpu(0, uuid="MIG-b", pids=[9])]
+    FakeNvml(monkeypatch, [FakeGpu(300, slices=slices)])
+    assert probe().gpu_processes(0) == {7, 9}
+
+
+def test_mig_with_no_slice_blames_no_mask(monkeypatch):
+    FakeNvml(monkeypatch, [FakeGpu(30)])
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetMigMode", lambda gpu: [1, 1])
+    assert probe().gpu_problem.startswith("MIG is on")
+
+
+@pytest.mark.parametrize("gone_from", ["the driver", "pynvml"])
+def test_heat_is_still_seen_once_the_deprecated_calls_are_gone(monkeypatch, gone_from):
+    def not_found(*arguments):
+        raise pynvml.NVMLError(pynvml.NVML_ERROR_FUNCTION_NOT_FOUND)
+
+    FakeNvml(monkeypatch, [FakeGpu(300, reasons=0x20)])
+    for name in ("nvmlDeviceGetTemperature", "nvmlDeviceGetCurrentClocksThrottleReasons"):
+        monkeypatch.setattr(pynvml, name, not_found)
+        if gone_from == "pynvml":
+            monkeypatch.delattr(pynvml, name)
+    reading = probe().sensors[0].read(True)
+    assert (reading.temperature_c, reading.throttle) == (60, "thermal")
+
+
+def test_grace_reaches_its_gpu_over_nvlink(monkeypatch):
+    FakeNvml(monkeypatch, [FakeGpu(90, has_c2c=True), FakeGpu(90)])
+    assert [gpu.host_link for gpu in probe().node.topology.attachments] == ["nvlink", "pcie"]

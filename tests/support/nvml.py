@@ -23,10 +23,18 @@ class FakeGpu:
     nvlinks: list = field(default_factory=list)  # each link's far end: an address, "switch", or None if down
     peers: list | None = None  # the addresses that it can reach, if the driver says
     pcie_widths: tuple | None = None  # now, and at most
+    is_denied: bool = False  # by a cgroup
+    has_c2c: bool = False
 
 
-def _unsupported():
-    raise pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)
+def _unsupported(error=pynvml.NVML_ERROR_NOT_SUPPORTED):
+    raise pynvml.NVMLError(error)
+
+
+def _processes(gpu):
+    if gpu.slices:
+        _unsupported(pynvml.NVML_ERROR_NO_PERMISSION)
+    return [SimpleNamespace(pid=pid) for pid in gpu.pids]
 
 
 def _nvlink_state(gpu, link):
@@ -52,7 +60,9 @@ class FakeNvml:
             "Init": lambda: None,
             "SystemGetDriverVersion": lambda: "580.1",
             "DeviceGetCount": lambda: len(gpus),
-            "DeviceGetHandleByIndex": gpus.__getitem__,
+            "DeviceGetHandleByIndex": lambda index: (
+                _unsupported(pynvml.NVML_ERROR_NO_PERMISSION) if gpus[index].is_denied else gpus[index]
+            ),
             "DeviceGetName": lambda gpu: gpu.name,
             "DeviceGetUUID": lambda gpu: gpu.uuid,
             "DeviceGetPciInfo": lambda gpu: SimpleNamespace(busId=gpu.bus_id),
@@ -64,15 +74,18 @@ class FakeNvml:
             "DeviceGetMigMode": lambda gpu: [1, 1] if gpu.slices else _unsupported(),
             "DeviceGetMaxMigDeviceCount": lambda gpu: 7,
             "DeviceGetMigDeviceHandleByIndex": lambda gpu, i: (
-                gpu.slices[i] if i < len(gpu.slices) else _unsupported()
+                gpu.slices[i] if i < len(gpu.slices) else _unsupported(pynvml.NVML_ERROR_NOT_FOUND)
             ),
             "DeviceGetTotalEnergyConsumption": self._energy_mj,
             "DeviceGetFieldValues": self._fields,
             "DeviceGetPowerUsage": self._power_mw,
             "DeviceGetCurrentClocksThrottleReasons": lambda gpu: gpu.reasons,
+            "DeviceGetCurrentClocksEventReasons": lambda gpu: gpu.reasons,
             "DeviceGetTemperature": lambda gpu, sensor: 60,
+            "DeviceGetTemperatureV": lambda gpu, sensor: 60,
             "DeviceGetClockInfo": lambda gpu, clock: 1500,
-            "DeviceGetComputeRunningProcesses": lambda gpu: [SimpleNamespace(pid=pid) for pid in gpu.pids],
+            "DeviceGetComputeRunningProcesses": _processes,
+            "DeviceGetC2cModeInfoV": lambda gpu: SimpleNamespace(isC2cEnabled=int(gpu.has_c2c)),
             "DeviceGetNvLinkState": _nvlink_state,
             "DeviceGetNvLinkRemoteDeviceType": lambda gpu, link: 2 * (gpu.nvlinks[link] == "switch"),
             "DeviceGetNvLinkRemotePciInfo": lambda gpu, link: SimpleNamespace(busId=gpu.nvlinks[link]),

@@ -1,16 +1,22 @@
 """Finding AMD GPUs in sysfs, in the order that ROCm numbers them."""
 
 import platform
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
 from wattmark.records.model import Device, Gpu
 from wattmark.sensors.amd_links import KFD_NODES, find_fabric, read_properties
-from wattmark.sensors.amd_power import AmdSensor, energy_counter, power_file
+from wattmark.sensors.amd_masks import masks_in, select
+from wattmark.sensors.amd_power import AmdSensor, power_file
+from wattmark.sensors.amd_smi import energy_counter
 from wattmark.sensors.base import GpuSet, Sensor, SensorInfo, read_number, read_text
 
+RENDER_NODES = Path("/dev/dri")
 TWO_DIE_CARDS = {"0x7408", "0x740c"}  # PCI ids of the MI250X and MI250
 APUS = {"0x74a0"}  # MI300A; smaller ones are known by their north-bridge voltage
+PARTITIONS = {"DPX": 2, "TPX": 3, "QPX": 4}
+CHIPLETS = {"0x74a0": 6, "0x74a1": 8, "0x74a5": 8}
 # Most cards leave `product_name` empty.
 NAMES = {
     "0x66a1": "AMD Instinct MI50/MI60",
@@ -25,16 +31,23 @@ NAMES = {
 }
 
 
+def _has_render_node(properties: dict[str, str]) -> bool:
+    """ROCm passes over a GPU whose device file a container lacks, and numbers the rest without it."""
+    minor = properties.get("drm_render_minor")
+    return minor is None or (RENDER_NODES / f"renderD{minor}").exists()
+
+
 def _compute_nodes(sysfs: Path) -> list[tuple[str, dict[str, str]]]:
     """The PCI address and properties of each GPU that ROCm may use. A cgroup hides the others."""
     nodes = []
     for folder in sorted((sysfs / KFD_NODES).glob("*"), key=lambda folder: int(folder.name)):
         properties = read_properties(folder)
-        if int(properties.get("simd_count", 0)):
+        if int(properties.get("simd_count", 0)) and _has_render_node(properties):
             domain, location = int(properties.get("domain", 0)), int(properties["location_id"])
             # A partitioned card gives its partitions the function numbers; the card is function 0.
             address = f"{domain:04x}:{location >> 8:02x}:{location >> 3 & 31:02x}.0"
             more = {"gpu_id": read_text(folder / "gpu_id") or "", "node": folder.name}
+            more["memory_bytes"] = read_properties(folder / "mem_banks" / "0").get("size_in_bytes", "0")
             nodes.append((address, properties | more))
     return nodes
 
@@ -55,6 +68,24 @@ def _describe(index: int, card: Path, monitor: Path, properties: dict[str, str])
     )
 
 
+def _partitions(card: Path) -> int | None:
+    """From the card's mode, since a job may be shown only some of them. CPX gives one to each chiplet."""
+    mode = read_text(card / "current_compute_partition")
+    return CHIPLETS.get(read_text(card / "device") or "") if mode == "CPX" else PARTITIONS.get(mode or "")
+
+
+def _device(position: int, gpu: Gpu, properties: dict[str, str], parts: int) -> Device:
+    """The card's own figure for memory is too large for a partition, and says nothing of an APU's."""
+    return Device(
+        gpu_index=gpu.index,
+        mask_entry=str(position),
+        # Under a name of its own, so that partitioning a card opens a new series.
+        name=gpu.name if parts == 1 else f"{gpu.name} (1/{parts})",
+        memory_bytes=int(properties.get("memory_bytes", 0)) or gpu.memory_bytes,
+        is_slice=parts > 1,
+    )
+
+
 def _sensors(cards: list[Path], monitors: list[Path]) -> list[Sensor]:
     has_two_dies = [read_text(card / "device") in TWO_DIE_CARDS for card in cards]
     reports = [power_file(monitor) is not None for monitor in monitors]
@@ -70,43 +101,22 @@ def _sensors(cards: list[Path], monitors: list[Path]) -> list[Sensor]:
             "gpu",
             (index, index + 1) if index + 1 in second_dies else (index,),
             has_power=index not in second_dies,
+            has_doubtful_counter=True,
             includes_cpu=read_text(card / "device") in APUS or read_text(monitor / "in1_label") == "vddnb",
         )
         sensors.append(AmdSensor(info, monitor, energy_counter(card.name) if reports[index] else None))
     return sensors
 
 
-def _select(devices: list[Device], gpus: list[Gpu], mask: str | None) -> list[Device]:
-    if mask is None:
-        return devices
-    by_entry = {str(gpus[device.gpu_index].uuid): device for device in devices}
-    by_entry |= {str(position): device for position, device in enumerate(devices)}
-    visible: list[Device] = []
-    for entry in map(str.strip, mask.split(",")):
-        if entry not in by_entry or by_entry[entry] in visible:
-            break
-        visible.append(by_entry[entry])
-    return visible
-
-
-def _masks(environment: Mapping[str, str]) -> dict[str, str]:
-    """In the order that they apply: HIP's counts within what ROCr's has left."""
-    masks = {
-        name: environment[name]
-        for name in ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES")
-        if name in environment
-    }
-    cuda_mask = environment.get("CUDA_VISIBLE_DEVICES")
-    # HIP also obeys CUDA's name. Slurm sets that to ROCr's list, and means it once.
-    if "HIP_VISIBLE_DEVICES" not in masks and cuda_mask not in (None, masks.get("ROCR_VISIBLE_DEVICES")):
-        masks["CUDA_VISIBLE_DEVICES"] = str(cuda_mask)
-    return masks
+def _is_amdgpu(card: Path) -> bool:
+    """A server's old ATI display chip has the same vendor, and a driver that ROCm cannot use."""
+    return read_text(card / "vendor") == "0x1002" and (card / "driver").resolve().name != "radeon"
 
 
 def find_gpus(sysfs: Path, environment: Mapping[str, str]) -> GpuSet:
     links = sysfs.glob("class/drm/card*/device")
     cards = sorted(
-        {link.resolve() for link in links if read_text(link / "vendor") == "0x1002"},
+        {link.resolve() for link in links if _is_amdgpu(link)},
         key=lambda card: (card.name, card),
     )
     if not cards:
@@ -119,21 +129,16 @@ def find_gpus(sysfs: Path, environment: Mapping[str, str]) -> GpuSet:
     ]
     by_address = {gpu.pci_address: gpu for gpu in gpus}
     has_topology = (sysfs / "class" / "kfd").exists()
-    in_rocm_order = [by_address.get(address) for address, _ in nodes] if has_topology else list(gpus)
-    devices = [
-        Device(
-            gpu_index=gpu.index,
-            mask_entry=str(position),
-            name=gpu.name,
-            memory_bytes=gpu.memory_bytes,
-            is_slice=in_rocm_order.count(gpu) > 1,
-        )
-        for position, gpu in enumerate(in_rocm_order)
-        if gpu
-    ]
-    masks = _masks(environment)
+    in_rocm_order = nodes if has_topology else [(card.name, {}) for card in cards]
+    ours = Counter(address for address, _ in in_rocm_order)
+    devices = []
+    for position, (address, properties) in enumerate(in_rocm_order):
+        if gpu := by_address.get(address):
+            parts = _partitions(cards[gpu.index]) or ours[address]
+            devices.append(_device(position, gpu, properties, parts))
+    masks = masks_in(environment)
     for mask in masks.values():
-        devices = _select(devices, gpus, mask)
+        devices = select(devices, gpus, mask)
 
     def processes(gpu_index: int) -> set[int]:
         ids = [properties["gpu_id"] for address, properties in nodes if address == cards[gpu_index].name]
@@ -142,7 +147,8 @@ def find_gpus(sysfs: Path, environment: Mapping[str, str]) -> GpuSet:
 
     hidden_by = " with ".join(f"{name}={mask}" for name, mask in masks.items()) or "ROCm's device list"
     problem = (
-        f"{hidden_by} leaves no device of the {len(gpus)} GPU(s). Mend the masks, or the access to /dev/kfd."
+        f"{hidden_by} leaves no device of the {len(gpus)} GPU(s). "
+        "Mend the masks, or access to /dev/kfd and /dev/dri."
     )
     driver = read_text(sysfs / "module" / "amdgpu" / "version") or f"amdgpu of Linux {platform.release()}"
     gpu_of_node = {
@@ -155,5 +161,5 @@ def find_gpus(sysfs: Path, environment: Mapping[str, str]) -> GpuSet:
         driver,
         processes,
         None if devices else problem,
-        lambda: find_fabric(sysfs, gpu_of_node),
+        lambda: find_fabric(sysfs, gpu_of_node, [card.name for card in cards]),
     )

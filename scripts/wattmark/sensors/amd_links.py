@@ -4,6 +4,7 @@ from itertools import combinations
 from pathlib import Path
 
 from wattmark.records.model import FabricKind
+from wattmark.sensors.amd_smi import xgmi_links_up
 from wattmark.sensors.base import Fabric, read_text
 
 KFD_NODES = "class/kfd/kfd/topology/nodes"
@@ -25,7 +26,18 @@ def _xgmi(link: dict[str, str], is_partitioned: bool) -> tuple[FabricKind, int |
     return "xgmi", all_lanes // one_lane if 0 < one_lane <= all_lanes else None
 
 
-def find_fabric(sysfs: Path, gpu_of_node: dict[str, int]) -> Fabric:
+def _links_down(addresses: list[str]) -> list[str]:
+    """Against the other cards, since a sound one has unused ports too."""
+    counts = {index: up for index, address in enumerate(addresses) if (up := xgmi_links_up(address))}
+    most = max(counts.values(), default=0)
+    return [
+        f"gpu{index}: {up} xGMI links are up, against {most} on another GPU."
+        for index, up in counts.items()
+        if up < most
+    ]
+
+
+def find_fabric(sysfs: Path, gpu_of_node: dict[str, int], addresses: list[str]) -> Fabric:
     """`gpu_of_node` has the nodes that we may read. A partitioned card has several."""
     fabric, nodes, lists_peers = Fabric(), sysfs / KFD_NODES, set()
     for node, index in gpu_of_node.items():
@@ -48,4 +60,5 @@ def find_fabric(sysfs: Path, gpu_of_node: dict[str, int]) -> Fabric:
                     fabric.links[pair] = _xgmi(link, len(gpu_of_node) > len(set(gpu_of_node.values())))
     for pair in combinations(sorted(lists_peers), 2):
         fabric.peer_access.setdefault(pair, False)
+    fabric.notes = _links_down(addresses) if fabric.links else []
     return fabric

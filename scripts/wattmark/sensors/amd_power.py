@@ -1,16 +1,11 @@
 """Reading an AMD GPU: amdgpu's hwmon files, and amdsmi's energy counter where ROCm provides it."""
 
-import contextlib
-import importlib
-import io
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 from wattmark.records.trace import Reading
+from wattmark.sensors.amd_smi import EnergyCounter
 from wattmark.sensors.base import SensorInfo, read_number
-
-EnergyCounter = Callable[[], float | None]
 
 
 def power_file(monitor: Path) -> Path | None:
@@ -18,27 +13,6 @@ def power_file(monitor: Path) -> Path | None:
     return next(
         (monitor / name for name in ("power1_input", "power1_average") if read_number(monitor / name)), None
     )
-
-
-def energy_counter(pci_address: str) -> EnergyCounter | None:
-    # amdsmi is optional, and without ROCm its import prints and raises anything, KeyError included.
-    try:
-        with contextlib.redirect_stdout(io.StringIO()):
-            amdsmi = importlib.import_module("amdsmi")
-        amdsmi.amdsmi_init()
-        handle = amdsmi.amdsmi_get_processor_handle_from_bdf(pci_address)
-    except Exception:
-        return None
-
-    def read_j() -> float | None:
-        try:
-            count = amdsmi.amdsmi_get_energy_count(handle)
-        except amdsmi.AmdSmiException:
-            return None
-        ticks = count.get("energy_accumulator", count.get("power"))  # its name in older ROCm
-        return float(ticks * count["counter_resolution"] / 1e6)
-
-    return read_j
 
 
 class AmdSensor:

@@ -18,6 +18,7 @@ class SensorInfo:
     averaging_s: float = 0  # over how long its power reading is averaged
     has_power: bool = True  # False where it only gives temperature and clock
     includes_cpu: bool = False  # an APU
+    has_doubtful_counter: bool = False  # its power is believed where the two disagree
 
 
 class Sensor(Protocol):
@@ -40,6 +41,7 @@ class Fabric:
     nvlinks: dict[int, int] = field(default_factory=dict)
     hives: dict[int, str] = field(default_factory=dict)
     pcie_widths: dict[int, tuple[int, int]] = field(default_factory=dict)  # now, and at most
+    notes: list[str] = field(default_factory=list)  # faults that the driver itself reports
 
 
 @dataclass

@@ -135,11 +135,13 @@ def best_energy(info: SensorInfo, meter: EnergyMeter) -> tuple[SensorEnergy, set
         counter_j and sampled_j and comparable and abs(sampled_j / counter_j - 1) > AGREEMENT
     ):
         flags.add("sensors_disagree")
+    is_overruled = info.has_doubtful_counter and "sensors_disagree" in flags
+    believed_j = None if is_overruled else counter_j
     energy = SensorEnergy(
         sensor=info.name,
         kind=info.kind,
-        energy_j=counter_j or sampled_j,
-        method="counter" if counter_j else "averaged" if info.averaging_s else "instant",
+        energy_j=believed_j or sampled_j,
+        method="counter" if believed_j else "averaged" if info.averaging_s else "instant",
         counter_j=counter_j,
         sampled_j=sampled_j,
     )

@@ -39,7 +39,7 @@ def probe(extra_environment: Mapping[str, str] | None = None) -> Machine:
 
     cpuinfo = read_text(Path("/proc/cpuinfo")) or ""
     model = re.search(r"^model name\s*:\s*(.+)", cpuinfo, re.MULTILINE)
-    zones, notes = find_zones(sysfs, cpu_is_amd="AuthenticAMD" in cpuinfo)
+    zones, notes = find_zones(sysfs, cpu_is_amd="AuthenticAMD" in cpuinfo or "HygonGenuine" in cpuinfo)
     node = Node(
         host=socket.gethostname(),
         cpu_model=model[1].strip() if model else platform.machine(),

@@ -15,6 +15,10 @@ from wattmark.sensors.nvidia_links import find_fabric, optional
 THERMAL = pynvml.nvmlClocksEventReasonSwThermalSlowdown | pynvml.nvmlClocksEventReasonHwThermalSlowdown
 HARDWARE = pynvml.nvmlClocksEventReasonHwSlowdown | pynvml.nvmlClocksEventReasonHwPowerBrakeSlowdown
 THROTTLES = {"thermal": THERMAL, "hardware": HARDWARE, "power_cap": pynvml.nvmlClocksEventReasonSwPowerCap}
+# Older drivers lack the second names, and CUDA 14 drops the first.
+REASONS = ("nvmlDeviceGetCurrentClocksThrottleReasons", "nvmlDeviceGetCurrentClocksEventReasons")
+TEMPERATURE = ("nvmlDeviceGetTemperature", "nvmlDeviceGetTemperatureV")
+NO_SLICE = "MIG is on, and no slice is ours. Ask for one, or have an administrator make one or turn MIG off."
 
 
 def _instant_power_mw(handle: Any) -> int:
@@ -22,6 +26,11 @@ def _instant_power_mw(handle: Any) -> int:
     if field.nvmlReturn != pynvml.NVML_SUCCESS:
         raise pynvml.NVMLError(field.nvmlReturn)
     return int(field.value.uiVal)
+
+
+def _first_answer(handle: Any, names: tuple[str, ...], *arguments: int) -> Any:
+    answers = (optional(getattr(pynvml, name), handle, *arguments) for name in names if hasattr(pynvml, name))
+    return next((answer for answer in answers if answer is not None), None)
 
 
 class NvmlSensor:
@@ -41,13 +50,12 @@ class NvmlSensor:
             power_w = self._power_mw(handle) / 1e3
         except pynvml.NVMLError as failure:
             power_w, error = None, f"NVML gives no power (error {failure.value}, {type(failure).__name__})"
-        # Drivers before 535 know this call only by its old name.
-        reasons = optional(pynvml.nvmlDeviceGetCurrentClocksThrottleReasons, handle) or 0
+        reasons = _first_answer(handle, REASONS) or 0
         return Reading(
             time_s,
             energy_j=None if energy_mj is None else energy_mj / 1e3,
             power_w=power_w or None,
-            temperature_c=optional(pynvml.nvmlDeviceGetTemperature, handle, pynvml.NVML_TEMPERATURE_GPU),
+            temperature_c=_first_answer(handle, TEMPERATURE, pynvml.NVML_TEMPERATURE_GPU),
             clock_mhz=optional(pynvml.nvmlDeviceGetClockInfo, handle, pynvml.NVML_CLOCK_SM),
             throttle=" ".join(name for name, bits in THROTTLES.items() if reasons & bits),
             error=error,
@@ -83,17 +91,39 @@ def _describe(index: int, handle: Any) -> Gpu:
     )
 
 
-def _devices(gpu: Gpu, handle: Any) -> list[Device]:
-    """The GPU itself or, under MIG, its slices. Workers get UUIDs, so work and power cannot part ways."""
+def _handles() -> list[Any]:
+    """NVML also counts GPUs that a job's cgroup denies it. CUDA does not."""
+    handles, denial = [], None
+    for index in range(pynvml.nvmlDeviceGetCount()):
+        try:
+            handles.append(pynvml.nvmlDeviceGetHandleByIndex(index))
+        except pynvml.NVMLError as error:
+            if error.value != pynvml.NVML_ERROR_NO_PERMISSION:
+                raise
+            denial = error
+    if denial and not handles:
+        raise denial
+    return handles
+
+
+def _slices(handle: Any) -> list[Any] | None:
+    """None unless MIG is on."""
     mig = optional(pynvml.nvmlDeviceGetMigMode, handle)
     if not mig or mig[0] != pynvml.NVML_DEVICE_MIG_ENABLE:
+        return None
+    slots = range(pynvml.nvmlDeviceGetMaxMigDeviceCount(handle))
+    found = (optional(pynvml.nvmlDeviceGetMigDeviceHandleByIndex, handle, slot) for slot in slots)
+    return [part for part in found if part is not None]
+
+
+def _devices(gpu: Gpu, slices: list[Any] | None) -> list[Device]:
+    """The GPU itself or, under MIG, its slices. Workers get UUIDs, so work and power cannot part ways."""
+    if slices is None:
         return [
             Device(
                 gpu_index=gpu.index, mask_entry=str(gpu.uuid), name=gpu.name, memory_bytes=gpu.memory_bytes
             )
         ]
-    slots = range(pynvml.nvmlDeviceGetMaxMigDeviceCount(handle))
-    slices = (optional(pynvml.nvmlDeviceGetMigDeviceHandleByIndex, handle, slot) for slot in slots)
     return [
         Device(
             gpu_index=gpu.index,
@@ -103,7 +133,6 @@ def _devices(gpu: Gpu, handle: Any) -> list[Device]:
             is_slice=True,
         )
         for part in slices
-        if part is not None
     ]
 
 
@@ -134,11 +163,10 @@ def _has_card(sysfs: Path) -> bool:
 def find_gpus(sysfs: Path, environment: Mapping[str, str]) -> GpuSet:
     try:
         pynvml.nvmlInit()
-        handles = [pynvml.nvmlDeviceGetHandleByIndex(index) for index in range(pynvml.nvmlDeviceGetCount())]
+        handles = _handles()
         gpus = [_describe(index, handle) for index, handle in enumerate(handles)]
-        devices = [
-            device for gpu, handle in zip(gpus, handles, strict=True) for device in _devices(gpu, handle)
-        ]
+        slices = [_slices(handle) for handle in handles]
+        devices = [device for gpu in gpus for device in _devices(gpu, slices[gpu.index])]
         driver = pynvml.nvmlSystemGetDriverVersion()
     except pynvml.NVMLError as error:
         if error.value == pynvml.NVML_ERROR_LIBRARY_NOT_FOUND or not _has_card(sysfs):
@@ -148,8 +176,12 @@ def find_gpus(sysfs: Path, environment: Mapping[str, str]) -> GpuSet:
         )
 
     def processes(gpu_index: int) -> set[int]:
-        running = optional(pynvml.nvmlDeviceGetComputeRunningProcesses, handles[gpu_index]) or []
-        return {process.pid for process in running}
+        # Under MIG the card's own handle answers only to root.
+        return {
+            process.pid
+            for handle in (handles[gpu_index], *(slices[gpu_index] or []))
+            for process in optional(pynvml.nvmlDeviceGetComputeRunningProcesses, handle) or []
+        }
 
     mask = environment.get("CUDA_VISIBLE_DEVICES")
     visible = _apply_mask(devices, mask)
@@ -161,6 +193,6 @@ def find_gpus(sysfs: Path, environment: Mapping[str, str]) -> GpuSet:
         list(sensors),
         driver,
         processes,
-        problem if gpus and not visible else None,
+        None if visible or not gpus else problem if devices else NO_SLICE,
         lambda: find_fabric(sysfs, gpus, handles),
     )

@@ -93,4 +93,5 @@ def find_topology(sysfs: Path, found: GpuSet) -> Topology:
     )
     # With the fabric unknown, a pair's way over PCIe may not be the one that its data takes.
     pairs = [_pair(*two, fabric) for two in combinations(attachments, 2)] if fabric else []
+    notes += fabric.notes if fabric else []
     return Topology(numa_nodes=numa_nodes, attachments=attachments, pairs=pairs, notes=notes)
