@@ -14,6 +14,7 @@ dependencies:
       - tabulate==0.10.0
       - tensorflow[and-cuda]==2.22.0
       - jax[cuda12]==0.10.2
+      - nvidia-cudnn-cu12==9.10.2.21
       - keras==3.16.0
       - cupy-cuda12x==14.2.0
       - pyopencl==2026.1.5

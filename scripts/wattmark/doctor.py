@@ -22,10 +22,20 @@ _ASK_FRAMEWORK = {
     "jax": "import jax as f; gpus = sum(device.platform != 'cpu' for device in f.devices())",
 }
 _ANSWER = "import json, keras; print(json.dumps([f.__version__, keras.__version__, gpus]))"
-_ASK_BACKEND = (
-    "import json, sys; from wattmark.backends.devices import open_devices; "
-    "print(', '.join(map(' '.join, open_devices(json.loads(sys.argv[1]))[0].info.versions.items())))"
-)
+# A device can open with no compiler or headers behind it, so a kernel is built too.
+_ASK_BACKEND = """
+import json, pathlib, sys, tempfile
+from wattmark.backends.devices import open_devices
+with tempfile.TemporaryDirectory() as folder:
+    device = open_devices(json.loads(sys.argv[1]) | {"cache": folder})[0]
+    source = pathlib.Path(folder, "nothing.c")
+    source.write_text("KERNEL nothing(GLOBAL real *values) {}")
+    try:
+        device.compile(source)("nothing")
+    except Exception as error:
+        sys.exit(" ".join(str(error).split())[:300])
+print(", ".join(map(" ".join, device.info.versions.items())))
+"""
 
 
 class Finding(NamedTuple):
@@ -54,6 +64,7 @@ def _devices(machine: Machine) -> Iterator[Finding]:
                 False,
                 f"GPU {gpu.index} is in use by process(es) {sorted(pids)}. Stop them, or runs are flagged.",
             )
+    yield from (Finding(False, note) for note in (node.topology.notes if node.topology else []))
     if machine.gpu_problem:
         yield Finding(False, machine.gpu_problem)
     elif not node.gpus:
@@ -97,7 +108,7 @@ def _framework(engine: str, gpu_count: int) -> Finding:
 def _backend(name: str, machine: Machine) -> Finding:
     node = machine.node
     vendor = node.gpus[0].vendor if node.devices and name != "openmp" else None
-    settings = {"backend": name, "vendor": vendor, "device_kind": "gpu" if vendor else "cpu", "cache": "."}
+    settings = {"backend": name, "vendor": vendor, "device_kind": "gpu" if vendor else "cpu"}
     program = [
         sys.executable,
         "-c",

@@ -61,6 +61,8 @@ def test_inside_are_the_masks_env_and_binds_and_nothing_else(registry, monkeypat
     images.prepare(reference, System())
     sysfs.amd_node(2)
     monkeypatch.setenv("LEAK", "leaked")
+    monkeypatch.setenv("APPTAINERENV_HIP_VISIBLE_DEVICES", "7")
+    monkeypatch.setenv("SINGULARITYENV_NVIDIA_TF32_OVERRIDE", "0")
     monkeypatch.setenv("ROCR_VISIBLE_DEVICES", "1")
     (tmp_path / "rate").write_text("rate: 5\n")
     system = {
@@ -68,7 +70,7 @@ def test_inside_are_the_masks_env_and_binds_and_nothing_else(registry, monkeypat
         "binds": f"{tmp_path}:/extra:ro",
         "setup": wrapped_runtime('echo "$@" > arguments; exec $real "$@"'),
     }
-    script = 'echo "$LEAK|$ROCR_VISIBLE_DEVICES|$PYTHONNOUSERSITE|$TEXT" > seen; sleep 0.5; cat /extra/rate'
+    script = 'echo "$LEAK$HIP_VISIBLE_DEVICES$NVIDIA_TF32_OVERRIDE|$ROCR_VISIBLE_DEVICES|$PYTHONNOUSERSITE|$TEXT" > seen; sleep 0.5; cat /extra/rate'
     (record,) = sweep(command(script, container=reference), system)
     assert Path("seen").read_text() == "|1|1|$(id) `id` \"a\" 'b',c\n"
     assert (record.windows[0].metrics[0].value, record.windows[0].power.node_w) == (5, pytest.approx(200))
@@ -119,6 +121,13 @@ def test_an_interrupted_pull_leaves_no_half_image(folder, registry):
     assert image_files() == []
     folder.run()
     assert folder.table("summary")[0]["median"] == "1"
+
+
+def test_a_folder_that_cannot_be_written_is_not_blamed_on_the_registry(monkeypatch):
+    monkeypatch.setattr(images, "RETRY_AFTER_S", ())
+    setup = "echo 'FATAL: mkdir /scratch/tmp: permission denied'; trap - EXIT; exit 255"
+    with pytest.raises(UserError, match=r"the disk.*mkdir /scratch/tmp"):
+        images.prepare("docker://127.0.0.1:1/never:pulled", System(setup=setup))
 
 
 def test_no_runtime():

@@ -123,7 +123,7 @@ class World:
         self.facts = {"canMapHostMemory": 1, "managedMemory": 1, "concurrentManagedAccess": 1}
         self.free_bytes, self.wait_s, self.prefetch_status = 1 << 34, 1e-9, 0
         self.now_s, self.streams, self.pinned_flags, self.managed_bytes = 0.0, [], set(), 0
-        self._places, self._kept = {}, []
+        self._places, self._kept, self.rocm_path = {}, [], None
         runtime = SimpleNamespace(
             is_hip=is_hip,
             memcpyDefault=4,
@@ -140,6 +140,7 @@ class World:
         )
         cuda = SimpleNamespace(
             runtime=runtime,
+            get_rocm_path=lambda: self.rocm_path,
             PinnedMemory=self._pinned,
             ManagedMemory=self._managed,
             UnownedMemory=lambda address, size, owner, device: owner,

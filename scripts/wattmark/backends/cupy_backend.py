@@ -1,5 +1,7 @@
 """CUDA and HIP, through CuPy."""
 
+import os
+import shutil
 from collections.abc import Callable
 from typing import Any
 
@@ -67,7 +69,7 @@ class Queue(base.Queue):
 
     def recorded(self, work: Callable[[], None]) -> Callable[[], None]:
         """As a graph: a launch from Python takes longer than a small kernel does."""
-        if runtime.is_hip:  # CuPy captures no graphs there
+        if runtime.is_hip:  # graphs have not been tried there
             return work
         self._device.use()
         self.stream.begin_capture()
@@ -108,8 +110,8 @@ class Device(base.Device):
             architecture=facts["gcnArchName"].decode().partition(":")[0]
             if runtime.is_hip
             else f"sm_{facts['major']}{facts['minor']}",
-            # CUDA 13 dropped the clock from the properties.
-            clock_ghz=self.native.attributes["ClockRate"] / 1e6,
+            # CUDA 13 dropped the clock from the properties, and only recent CuPy puts it back.
+            clock_ghz=(facts.get("clockRate") or self.native.attributes["ClockRate"]) / 1e6,
         )
         self._compiler = compiler
         super().__init__(info)
@@ -153,6 +155,14 @@ class Device(base.Device):
             raise OutOfMemoryError(f"The GPU has no {count * dtype.itemsize / 1e9:.3g} GB left.") from None
 
 
+def _put_hipcc_on_path() -> None:
+    """CuPy runs a bare `hipcc` to find its headers, even where it has found ROCm off PATH."""
+    if rocm := cupy.cuda.get_rocm_path():
+        os.environ["PATH"] = os.pathsep.join([f"{rocm}/bin", *os.get_exec_path()])
+    if not shutil.which("hipcc"):
+        raise CompileError("hiprtc", "CuPy needs hipcc. Load ROCm's module in `setup`, or set ROCM_HOME.")
+
+
 def open_devices(settings: dict[str, Any]) -> list[Device]:
     if runtime.is_hip != (settings["backend"] == "hip"):
         raise NoDeviceError("CuPy", 0, settings, "It is the build for the other vendor.")
@@ -162,4 +172,6 @@ def open_devices(settings: dict[str, Any]) -> list[Device]:
         raise NoDeviceError("CuPy", 0, settings, f"{error}.") from None
     if count != settings["devices"]:
         raise NoDeviceError("CuPy", count, settings)
+    if runtime.is_hip:
+        _put_hipcc_on_path()
     return [Device(index) for index in range(count)]

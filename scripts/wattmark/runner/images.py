@@ -21,7 +21,8 @@ RETRY_AFTER_S = (2, 10)
 PULL_TIMEOUT_S = 4 * 3600
 # The registry has answered, so asking again would not help.
 _REFUSED = re.compile(
-    r"manifest.unknown|name.unknown|denied|unauthorized|invalid reference|could not parse", re.I
+    r"manifest.unknown|name.unknown|(?<!permission )denied|unauthorized|invalid reference|could not parse",
+    re.I,
 )
 
 log = logging.getLogger(__name__)
@@ -141,7 +142,7 @@ def _run_with_retries(argv: list[str], reference: str) -> None:
             )
         if pause_s is None:
             raise UserError(
-                f"Cannot pull {reference}. Check the network and free disk, then run again. ({cause})"
+                f"Cannot pull {reference}. Check the network and the disk, then run again. ({cause})"
             )
         log.info("That failed, and is tried again in %d s: %s", pause_s, cause)
         time.sleep(pause_s)

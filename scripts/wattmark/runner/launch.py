@@ -66,8 +66,8 @@ class Launcher:
         env = {"PYTHONUNBUFFERED": "1", "TERM": "dumb"}
         env |= {name: value for name, value in self.system.env.items() if name not in MASKS}
         env |= launch.env | self._masks()
-        # An inherited override would turn tf32 into fp32 unseen.
-        lines = [f"unset NVIDIA_TF32_OVERRIDE {' '.join(MASKS)}"]
+        # An inherited override would turn tf32 into fp32 unseen. With a prefix it gets past --cleanenv.
+        lines = [f"unset {{,APPTAINERENV_,SINGULARITYENV_}}{{NVIDIA_TF32_OVERRIDE,{','.join(MASKS)}}}"]
         if self.image is None:
             return after_setup(self.system, [*lines, *export(env), f"exec {shlex.join(launch.argv)}"])
 

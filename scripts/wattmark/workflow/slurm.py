@@ -7,12 +7,14 @@ import re
 import shutil
 import subprocess
 import time
+from collections.abc import Callable
 from typing import Any
 
 from wattmark.errors import UserError
 from wattmark.study.config import Slurm, System
 from wattmark.study.points import Planned
 from wattmark.study.progress import Durations
+from wattmark.workflow import slurm_executor
 
 # For saving the last record before Slurm's signal.
 CLOSING_MARGIN_S = 15
@@ -79,21 +81,17 @@ def resources(slurm: Slurm, gpus: str | None, minutes: int) -> dict[str, str | i
 RESOURCE_NAMES = tuple(resources(Slurm(), None, 0))
 
 
-def prepare_executor() -> None:
+def prepare_executor(note_problem: Callable[[str], None] = lambda text: None) -> None:
     # All of the node's memory, which --exclusive does not give and the executor cannot ask for.
     os.environ.setdefault("SBATCH_MEM_PER_NODE", "0")
-    # The executor waits for Slurm to requeue a pre-empted job, for ever at sites that cancel them.
-    # The profile forbids requeueing, and this makes pre-emption a failure that Snakemake retries.
     executor: Any = importlib.import_module("snakemake_executor_plugin_slurm")
-    query = executor.query_job_status
+    slurm_executor.see_every_job_end(executor)
+    slurm_executor.give_up_without_progress(executor.Executor, note_problem)
 
-    async def query_with_preemption_as_failure(*arguments: Any) -> Any:
-        states, duration_s = await query(*arguments)
-        return states and {
-            job: state.replace("PREEMPTED", "FAILED") for job, state in states.items()
-        }, duration_s
 
-    executor.query_job_status = query_with_preemption_as_failure
+def use_every_cpu() -> None:
+    """The node is ours, but a site's default binding holds the executor's one task to one core."""
+    os.sched_setaffinity(0, range(os.sysconf("SC_NPROCESSORS_CONF")))  # the job's cgroup still limits it
 
 
 def minutes_to_ask(slurm: Slurm, durations: Durations, points: list[Planned]) -> int:

@@ -1,10 +1,12 @@
 """TensorFlow's devices, and MirroredStrategy with NCCL (RCCL on AMD) between GPUs."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
 
+from wattmark.workloads.engines import cuda_tools
 from wattmark.workloads.worker import CannotRunError, wrong_device_count
 
 Tensor = Any
@@ -16,6 +18,8 @@ def open_devices(settings: dict[str, Any]) -> list[str]:
         tf.config.set_visible_devices([], "GPU")
         logical = [tf.config.LogicalDeviceConfiguration()] * count
         tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], logical)
+    else:
+        cuda_tools.prefer_those_of_pip(Path(tf.__file__).parents[1])
     devices = [device.name for device in tf.config.list_logical_devices(kind)]
     if len(devices) != count:
         raise CannotRunError(wrong_device_count("TensorFlow", len(devices), settings))
