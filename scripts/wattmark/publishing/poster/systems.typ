@@ -1,0 +1,110 @@
+// The systems' cards, and their wiring.
+
+#import "theme.typ": *
+
+#let wire = rgb("#6B7685")
+#let fills = (host: rgb("#DCE9F5"), switch: rgb("#EEEEEE"), gpu: rgb("#DFF0E6"))
+#let hive-fills = (rgb("#FBE3B0"), rgb("#D0E9F9"), rgb("#EBCFDD"), rgb("#D9D9D9"))
+#let fabric-inks = (rgb("#0072B2"), rgb("#D55E00"), rgb("#009E73"))
+
+#let diagram(wiring, room) = {
+  let pitch = calc.min(room / wiring.columns, 110 * unit)
+  let size = calc.max(14pt, calc.min(pitch / 3, 20 * unit))
+  let (box-height, storey) = (1.65 * size, 2.6 * size)
+  let x(column) = (room - pitch * wiring.columns) / 2 + pitch * (column + 0.5)
+  let y(level) = storey * (wiring.levels - 1 - level) + box-height / 2
+  let floor = y(0) + box-height / 2
+  let drop(arc) = 0.4 * size + 2.2 * size * (arc.ends.last() - arc.ends.first()) / wiring.columns
+  let fabric = calc.max(0pt, ..wiring.arcs.map(drop), if wiring.switched != () { storey } else { 0pt })
+  let path(stroke, start, ..rest) = place(curve(stroke: stroke, curve.move(start), ..rest.pos().map(curve.line)))
+  let label(centre, across, words, ..look) = place(
+    dx: centre.first() - across / 2,
+    dy: centre.last() - box-height / 2,
+    box(width: across, height: box-height, radius: 4pt, ..look, align(center + horizon, text(size, words))),
+  )
+
+  block(width: room, height: floor + fabric, {
+    if wiring.sockets.len() > 1 {
+      path(4pt + wire, ..wiring.sockets.map(((column, level)) => (x(column), y(level))))
+    }
+    for part in wiring.boxes.filter(part => part.parent != none) {
+      let ((column, level), (above, top)) = (part.at, part.parent)
+      let bend = y(top) + storey / 2
+      path(1.3pt + wire, (x(column), y(level)), (x(column), bend), (x(above), bend), (x(above), y(top)))
+    }
+    for arc in wiring.arcs {
+      let (left, right) = arc.ends.map(x)
+      let low = floor + 4 / 3 * drop(arc)
+      place(curve(
+        stroke: (1.4 + 1.2 * arc.rank) * unit + fabric-inks.at(calc.rem(arc.rank, 3)),
+        curve.move((left, floor)),
+        curve.cubic((left, low), (right, low), (right, floor)),
+      ))
+    }
+    if wiring.switched != () {
+      let columns = wiring.switched.map(x)
+      for column in columns { path(3pt + fabric-inks.first(), (column, floor), (column, y(-1))) }
+      let (left, right) = (columns.first(), columns.last())
+      label(((left + right) / 2, y(-1)), right - left + 0.84 * pitch, text(white)[NVSwitch], fill: fabric-inks.first())
+    }
+    let per-host = room / wiring.boxes.filter(part => part.kind == "host").len()
+    let switches = wiring.boxes.filter(part => part.kind == "switch")
+    for part in wiring.boxes {
+      let level = switches.filter(other => other.at.last() == part.at.last()).len()
+      let (across, words) = if part.kind == "gpu" {
+        (0.84 * pitch, if pitch > 4.6 * size { "GPU " + part.text } else if pitch > 0.8 * size * part.text.len() { part.text })
+      } else if part.kind == "switch" {
+        if room / level > 3.1 * size { (2.8 * size, part.text) } else { (0.6 * pitch, none) }
+      } else if per-host > 5.4 * size { (5.2 * size, part.text) } else { (0.84 * per-host, part.text.trim("NUMA ")) }
+      label(
+        (x(part.at.first()), y(part.at.last())),
+        across,
+        words,
+        fill: if part.hive == none { fills.at(part.kind) } else { hive-fills.at(calc.rem(part.hive, 4)) },
+        stroke: if part.is_faulty { 3pt + alarm } else { 1pt + wire },
+      )
+    }
+  })
+}
+
+#let count = data.systems.len()
+#let is-narrow = count * data.zoom > 5
+
+#let system-card(system, height) = card(
+  height: height,
+  inset: if is-narrow { 14pt } else { padding },
+  stroke: (top: 7pt + rgb(system.colour)),
+  radius: (bottom: 10pt),
+  {
+    let size = if is-narrow { 17 * unit } else { 22 * unit }
+    let name = text(rgb(system.colour), system.mark + " ") + text(weight: "bold", system.label)
+    let remarks = ((system.origin, muted), (system.fault, alarm)).filter(((words, _)) => words != "")
+    let remarks = remarks.map(((words, tone)) => text(size, tone, weight: "bold", words))
+    let wiring = if system.diagram != none { layout(area => diagram(system.diagram, area.width)) }
+    if count == 1 {
+      let fact((name, words)) = stack(spacing: 0.6 * size, kicker(name), text(size, words))
+      let facts = grid(
+        columns: system.facts.map(_ => auto).intersperse(1fr) + (1fr,),
+        ..system.facts.map(fact).intersperse(h(gap)),
+      )
+      let words = stack(spacing: size, shrunk(1.4 * size, 3 * size, name), facts, ..remarks)
+      let across = if wiring == none { 0pt } else { calc.min((system.diagram.columns + 1) * 110 * unit, 0.42 * width) }
+      grid(columns: (1fr, across), gutter: gap, align: horizon, words, wiring)
+    } else {
+      let facts = system.facts.map(((_, words)) => text(size, muted, words))
+      let words = stack(spacing: 0.6 * size, v(2pt) + shrunk(1.22 * size, 3.6 * size, name), ..facts, ..remarks)
+      if count == 2 and wiring != none {
+        grid(columns: (1fr, 1fr), gutter: gap, align: horizon, words, wiring)
+      } else {
+        words
+        v(14pt)
+        align(horizon, wiring)
+      }
+    }
+  },
+)
+
+#let systems = if count > 0 {
+  section(if count == 1 { "System" } else { "Systems" }, remark: data.systems_note)
+  abreast(data.systems, system-card)
+}

@@ -1,0 +1,60 @@
+// The data, the measures and colours that all parts share, and the ways to keep text in its place.
+
+#let data = json(bytes(sys.inputs.data))
+// A small study sets everything larger.
+#let unit = data.zoom * 1pt
+
+#let (sheet-width, sheet-height) = (841mm, 1189mm)
+#let margin = 56pt
+#let width = sheet-width - 2 * margin
+#let gap = data.gap_pt * 1pt
+#let padding = 18 * unit
+
+#let accent = rgb(data.colour)
+#let is-light = oklab(accent).components().first() > 66%
+#let ink = rgb("#1B2430")
+#let on-accent = if is-light { ink } else { white }
+#let heading-ink = if is-light { accent.darken(60%) } else { accent }
+#let muted = rgb("#515C6B")
+#let ground = rgb("#E9EDF2")
+#let alarm = rgb("#B3261E")
+#let serif = "Libertinus Serif"
+
+#let styled(body) = {
+  set text(font: "DejaVu Sans", size: 24 * unit, fill: ink)
+  set par(leading: 0.52em, spacing: 0pt, linebreaks: "optimized")
+  set block(spacing: 0pt)
+  // A word too long for its column may break anywhere.
+  show regex("[^\\s\u{200B}]{22,}"): word => word.text.clusters().join("\u{200B}")
+  body
+}
+
+#let card(body, ..look) = block(width: 100%, inset: padding, radius: 10pt, fill: white, ..look, body)
+
+#let kicker(words) = text(19 * unit, muted, weight: "bold", tracking: 1pt, upper(words))
+
+// In the largest type, up to `size`, at which it is no taller than `height`.
+#let shrunk(size, height, body) = layout(area => {
+  let sizes = range(40).map(step => size * calc.pow(0.95, step))
+  let fits(size) = measure(text(size, body), width: area.width).height <= height
+  text(sizes.find(fits), body)
+})
+
+// Cells side by side, as tall as the tallest. `make` takes an item and its height.
+#let abreast(items, make) = context {
+  let each = (width + gap) / items.len() - gap
+  let height = calc.max(..items.map(item => measure(make(item, auto), width: each).height))
+  grid(columns: (each,) * items.len(), gutter: gap, ..items.map(item => make(item, height)))
+}
+
+#let section(title, remark: "") = block(inset: (top: 26 * unit, bottom: 16 * unit), grid(
+  columns: (auto, 1fr, auto),
+  column-gutter: (18pt, if remark == "" { 0pt } else { 18pt }),
+  align: horizon,
+  text(34 * unit, heading-ink, weight: "bold", title),
+  line(length: 100%, stroke: 2.5pt + heading-ink),
+  context {
+    let words = text(20 * unit, muted, remark)
+    block(width: calc.min(measure(words).width, 0.7 * width), words)
+  },
+))
