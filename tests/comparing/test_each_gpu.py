@@ -114,7 +114,7 @@ def test_a_slow_card_is_named_by_a_run_behind_a_mask(monkeypatch, no_idling, wat
     StudyFolder().configure(**config)
     finding = table("gpus", slow="true")[0]["finding"]
     assert finding.startswith("GPU 2 (00000000:12:00.0 on ")
-    assert "is slow: 30.0% behind on job, 1 GPU" in finding
+    assert "is slow: 70 cells/s, 30.0% behind the others' 100, on job, 1 GPU" in finding
     assert f"node: {finding}" in wattmark("status")[1]
 
 
@@ -163,7 +163,7 @@ def test_a_shared_card_is_not_blamed_and_a_hot_or_failing_one_is():
         "",
     )
     assert "unclear (another process on the GPU)" in shared["finding"]
-    assert hot["finding"].endswith("70 images/s against 100 for the others. It was slowed by heat.")
+    assert hot["finding"].endswith("batch 64. It was slowed by heat.")
     make_tables(tolerance=40)
     assert not table("gpus", slow="true")
 
@@ -181,6 +181,15 @@ def test_cards_of_two_hosts_or_two_series_are_not_mixed():
     ]
 
 
+def test_status_does_not_name_a_card_from_before_the_newest_series(wattmark):
+    store_cards("node", [100, 50])
+    assert "node: GPU 1 (0000:11:00.0 on node1) is slow" in wattmark("status")[1]
+    store_point("node", [100], series=2)
+    assert "slow" not in wattmark("status")[1]
+    store_cards("node", [100, 99], series=3)
+    assert "node: none of 2 cards is more than 5% behind the others." in wattmark("status")[1]
+
+
 def test_without_it_the_table_is_only_a_header():
     store_point("node", [100] * 3)
     make_tables()
@@ -193,7 +202,10 @@ def test_compare_holds_every_card_to_the_baseline_and_names_the_slow_one(compare
     status, data = compared()
     assert (status, [row["verdict"] for row in data["compared"]]) == (3, ["same", "same", "slower", "same"])
     assert data["compared"][2]["name"].endswith("on GPU 2")
-    assert "Cards of B:\n  GPU 2 (0000:12:00.0 on node1) is slow: 20.0%" in wattmark("compare", "a", "b")[1]
+    assert (
+        "Cards of B:\n  GPU 2 (0000:12:00.0 on node1) is slow: 80 images/s"
+        in wattmark("compare", "a", "b")[1]
+    )
 
 
 def test_a_slow_card_fails_a_faster_node_unless_it_was_slow_before(compared):

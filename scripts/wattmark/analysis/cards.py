@@ -77,19 +77,16 @@ def _judged(card: Card, sample: Sample, others: list[Sample], tolerance_percent:
     if not others:
         return row | {"verdict": "unclear", "slow": False}
     usual = _typical([other.spread for other in others])
-    verdict, loss = (
-        judge(usual, own, better, tolerance_percent),
-        loss_percent(usual.median, own.median, better),
-    )
-    numbers = f"{own.median:.4g} {sample.metric.unit}".strip() + f" against {usual.median:.4g} for the others"
+    verdict = judge(usual, own, better, tolerance_percent)
+    loss = loss_percent(usual.median, own.median, better)
+    result = f"{own.median:.5g} {sample.metric.unit}".strip()
+    numbers = f"{result}, {loss:.1f}% behind the others' {usual.median:.5g}, on {sample.text}."
     finding = None
     if verdict.word == "slower":
         cause = f" It was {in_words(own.flags & THROTTLED)}." if own.flags & THROTTLED else ""
-        finding = f"{card.name} is slow: {loss:.1f}% behind on {sample.text}, {numbers}.{cause}"
+        finding = f"{card.name} is slow: {numbers}{cause}"
     elif loss > tolerance_percent:
-        finding = (
-            f"{card.name} is unclear ({verdict.reason}): {loss:.1f}% behind on {sample.text}, {numbers}."
-        )
+        finding = f"{card.name} is unclear ({verdict.reason}): {numbers}"
     return row | {
         "others_median": usual.median,
         "change_percent": change_percent(usual.median, own.median),
@@ -145,5 +142,5 @@ def findings(rows: Iterable[Row]) -> list[str]:
     for its_rows in by_card.values():
         sure = [row for row in its_rows if row["verdict"] != "unclear"] or its_rows
         worst = max(sure, key=lambda row: (row["verdict"] == "failed", abs(row.get("change_percent") or 0)))
-        lines.append(worst["finding"] + (f" The same on {len(sure) - 1} more." if sure[1:] else ""))
+        lines.append(worst["finding"] + (f" Likewise on {len(sure) - 1} more." if sure[1:] else ""))
     return lines

@@ -1,5 +1,6 @@
 """cost.csv: throughput for the money, and the energy and its cost for a million of what a rate counts."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator
 
@@ -117,7 +118,8 @@ def cost_rows(study: Study, system: System, runs: list[Run], summary: Iterable[R
         counts = is_rate(row["unit"], row["better"]) or (
             row["better"] == "higher" and counted_in(row["unit"])
         )
-        if row["headline"] and row["median"] is not None and counts:
+        is_ratio = "ratio" in json.loads(row["params"])  # all that an export under embargo holds
+        if row["headline"] and row["median"] is not None and counts and not is_ratio:
             is_sliced = (row["series"], row["point"]) in sliced
             money, money_note = _for_the_money(row, system.price, gpus[row["series"]], is_sliced)
             energy, energy_note = _for_a_million(row, study.electricity_price)

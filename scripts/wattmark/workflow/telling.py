@@ -52,7 +52,10 @@ def _idle_each_gpu(survey: Survey) -> list[str]:
 
 def _card_lines(name: str, runs: list[Run], entries: list[Entry]) -> list[str]:
     tolerance_percent = entries[0].tolerance_percent
-    rows = cards.card_rows(runs, mended_metrics(entries), tolerance_percent)
+    newest = max((run.series for run in runs), default=0)  # a slow card may since have been replaced
+    rows = cards.card_rows(
+        (run for run in runs if run.series == newest), mended_metrics(entries), tolerance_percent
+    )
     found = cards.findings(rows)
     if not found and any(row.get("others_median") is not None for row in rows):
         count = len({row["identity"] for row in rows})
