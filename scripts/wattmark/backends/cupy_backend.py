@@ -69,7 +69,7 @@ class Queue(base.Queue):
 
     def recorded(self, work: Callable[[], None]) -> Callable[[], None]:
         """As a graph: a launch from Python takes longer than a small kernel does."""
-        if runtime.is_hip:  # graphs have not been tried there
+        if runtime.is_hip:  # CuPy's own tests skip graphs there
             return work
         self._device.use()
         self.stream.begin_capture()
