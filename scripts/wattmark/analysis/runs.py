@@ -49,6 +49,7 @@ RUN_COLUMNS = [
     ),
     *("notes", "record", "case", "burst"),
 ]
+_FRAMEWORK_BACKENDS = {"nvidia": "cuda", "amd": "hip", None: "cpu"}
 _PER_TIME = re.compile(
     r"(/|\bper )\s*(s|sec|second|ms|min|minute|h|hr|hour|d|day)\b|\b[kmgtp]?(flops|iops|lups|fps|bps|hz)$",
     re.I,
@@ -78,7 +79,13 @@ def _point_cells(run: Run, case: Row | None) -> Row:
         settings["revision"] = record.point.revision
     if cells["engine"] and record.node and not cells["backend"]:
         vendor = record.node.gpus[0].vendor if cells["device_kind"] == "gpu" else None
-        cells["backend"] = {"nvidia": "cuda", "amd": "hip", None: "cpu"}[vendor]
+        cells["backend"] = _FRAMEWORK_BACKENDS[vendor]
+    is_dated = record.imported is None or record.imported.is_dated
+    if record.imported:
+        settings.pop("protocol", None)  # like `device_ids`, it parts points, and a curve may span several
+        vendor = record.imported.hardware.vendor
+        if cells["engine"] and not cells["backend"] and (vendor or cells["device_kind"] == "cpu"):
+            cells["backend"] = _FRAMEWORK_BACKENDS[vendor if cells["device_kind"] == "gpu" else None]
     return cells | {
         "system": run.system,
         "series": run.series,
@@ -94,7 +101,7 @@ def _point_cells(run: Run, case: Row | None) -> Row:
         "idle_power_w": record.idle.node_w if record.idle else None,
         "effort": record.effort,
         "point": record.point.key,
-        "measured_at": f"{record.started_at:%Y-%m-%dT%H:%M:%S.%fZ}",
+        "measured_at": f"{record.started_at:%Y-%m-%dT%H:%M:%S.%fZ}" if is_dated else "",
         "host": record.node.host if record.node else None,
         "record": str(run.folder),
     }
@@ -148,4 +155,6 @@ def run_rows(run: Run, configured: Metric | None) -> Iterator[Row]:
                     "window_s": window_s,
                     "notes": " ".join(power.notes),
                 }
+            if summarised := window.summarised.get(metric.name):
+                row |= summarised | {"summarised": summarised, "repeat": None}  # its value is no one run's
             yield row

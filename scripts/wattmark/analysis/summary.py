@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from wattmark.analysis.runs import POINT_COLUMNS, Row, run_rows
 from wattmark.files import canonical_json
 from wattmark.records.model import Metric
-from wattmark.records.store import Run
+from wattmark.records.store import IMPORTED_SERIES, Run
 
 SUMMARY_COLUMNS = [
     *POINT_COLUMNS,
@@ -70,6 +70,9 @@ def _median(rows: Iterable[Row], column: str) -> float | None:
 
 def _summarise(rows: list[Row], repeats: int, newest_series: int) -> Row:
     values = _present(rows, "value")
+    stated = rows[-1].get("summarised", {})  # a row of an imported table, which is its point's only one
+    count = stated.get("repeats", len(values))
+    low, high = stated.get("min", min(values, default=None)), stated.get("max", max(values, default=None))
     median = _median(rows, "value")
     # A median never mixes scopes: it takes the runs of the widest.
     scopes = {row.get("power_scope") for row in rows}
@@ -81,20 +84,21 @@ def _summarise(rows: list[Row], repeats: int, newest_series: int) -> Row:
     is_drop = rows[-1]["metric"] == "drop"  # in percent already, and near zero on a sound node
     conditions = {
         "wide_spread": median is not None
-        and max(values) - min(values) > WIDE_SPREAD * (100 if is_drop else abs(median)),
-        "few_repeats": 0 < len(values) < repeats,
+        and None not in (low, high)
+        and high - low > WIDE_SPREAD * (100 if is_drop else abs(median)),
+        "few_repeats": count is not None and 0 < count < repeats,
         "partial_power": any(
             0 < count < len(rows) for count in (len(powered), len(_present(rows, "gpu_power_w")))
         ),
-        "older_series": rows[-1]["series"] < newest_series,
+        "older_series": IMPORTED_SERIES < rows[-1]["series"] < newest_series,
         status if status in ("out_of_memory", "skipped") else "failed": not values,
     }
     flags |= {flag for flag, holds in conditions.items() if holds}
     return next((row for row in reversed(rows) if row["status"] == "ok"), rows[-1]) | {
         "median": median,
-        "min": min(values, default=None),
-        "max": max(values, default=None),
-        "repeats": len(values),
+        "min": low,
+        "max": high,
+        "repeats": count,
         "power_scope": scope,
         **{
             column: _median(powered, column) for column in ("power_w", "per_watt", "energy_j", "idle_power_w")
@@ -106,4 +110,5 @@ def _summarise(rows: list[Row], repeats: int, newest_series: int) -> Row:
         "per_watt_max": max(_present(powered, "per_watt"), default=None),
         "flags": ";".join(sorted(flags)),
         "notes": max((row.get("notes") or "" for row in rows), key=len),
+        **stated,
     }

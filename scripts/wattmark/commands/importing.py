@@ -1,7 +1,87 @@
 """`wattmark inspect` and `wattmark import`."""
 
 import argparse
+import json
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+from wattmark import paths
+from wattmark.workloads.frameworks import Precision
+
+if TYPE_CHECKING:
+    from wattmark.importers.base import Told
+
+
+def _between(kind: type[float], least: float, most: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not least <= (value := kind(text)) <= most:
+            raise argparse.ArgumentTypeError(f"give a number from {least:g} to {most:g}")
+        return value
+
+    return number
+
+
+def _indices(text: str) -> list[int]:
+    parts = [part.strip() for part in text.split(",")]
+    if not all(part.isdecimal() for part in parts) or len(set(parts)) < len(parts):
+        raise argparse.ArgumentTypeError("give distinct indices, such as 0,1")
+    return [int(part) for part in parts]
+
+
+def _add_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("what a file does not say").add_argument
+    add("--precision", type=str.lower, choices=get_args(Precision), help="of a training log")
+    add("--xla", action=argparse.BooleanOptionalAction, help="whether a training log's run used XLA")
+    add("--gpu-ids", type=_indices, metavar="0,1", help="which GPUs of the power log did the training")
+    add(
+        "--columns",
+        type=lambda text: text.removeprefix("--query-gpu=").split(","),
+        metavar="A,B",
+        help="of an nvidia-smi log with no header, as given to --query-gpu",
+    )
+    add(
+        "--gpus-logged", type=_between(int, 1, 64), metavar="N", help="in a power log that does not name them"
+    )
+    add("--interval-s", type=_between(float, 0.001, 1e6), metavar="S", help="of `turbostat --Joules`")
+    add("--utc-offset-h", type=_between(float, -14, 14), metavar="H", help="of a log's local times")
+    add("--transfer-bytes", type=_between(int, 1, 1 << 40), metavar="N", help="of a link test")
+
+
+def _told(options: argparse.Namespace) -> "Told":
+    from wattmark.importers.base import Told
+
+    return Told(**{field.name: getattr(options, field.name) for field in fields(Told)})
+
+
+def inspect(options: argparse.Namespace) -> int:
+    from wattmark.importers.registry import read_file  # pandas is slow to load
+
+    reader, parsed = read_file(options.file, _told(options))
+    notes = [*parsed.notes, *filter(None, [parsed.question])]
+    print(json.dumps({"format": reader.NAME, **parsed.facts, "notes": notes}, indent=1, allow_nan=False))
+    return 0
+
+
+def import_files(options: argparse.Namespace) -> int:
+    from wattmark.importers.batch import Batch
+
+    batch = Batch(paths.RESULTS, options.system, _told(options))
+    for path in options.files:
+        batch.read(path)
+    batch.settle()
+    print("\n".join([*batch.store(), "Draw the results with `wattmark run figures`."]))
+    return 0
 
 
 def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
-    pass
+    inspecting = commands.add_parser("inspect", help="print, as JSON, what another tool's output holds")
+    inspecting.add_argument("file", type=Path, metavar="FILE")
+    inspecting.set_defaults(handler=inspect)
+    importing = commands.add_parser("import", help="store other tools' output, a table or an archive")
+    importing.add_argument("files", type=Path, nargs="+", metavar="FILE")
+    importing.add_argument("--system", metavar="NAME", help="needed unless the file names its systems")
+    importing.set_defaults(handler=import_files)
+    for parser in (inspecting, importing):
+        _add_options(parser)

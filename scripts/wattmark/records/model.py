@@ -164,6 +164,8 @@ class Window(Stored):
     progress: list[
         tuple[float, float]
     ] = []  # endurance: seconds into the window, and the headline just before
+    # From an imported table: by metric, the cells of summary.csv that stand for runs which we do not have.
+    summarised: dict[str, dict[str, float | None]] = {}
 
 
 class Absence(Stored):
@@ -172,6 +174,26 @@ class Absence(Stored):
     params: dict[str, JsonValue]
     status: Literal["skipped", "out_of_memory"]
     reason: str
+
+
+class Hardware(Stored):
+    """What another tool's output says of its machine, which is too little for a `Node`."""
+
+    gpus: list[str] = []  # by name, one for each that the output lists
+    vendor: Vendor | None = None
+    cpu_model: str | None = None
+    driver: str | None = None
+
+
+class Imported(Stored):
+    format: str
+    file: str  # its name, without the folder
+    identity: str  # a hash of what was read, so that another copy of the file is known
+    is_dated: bool = False  # if not, `started_at` is the time of the import
+    hardware: Hardware = Hardware()
+    options: dict[str, JsonValue] = {}  # what the user said of it
+    power_logs: list[str] = []  # the identities of those attached
+    replaces: str | None = None  # the folder name of an earlier import of the same run
 
 
 class Record(Stored):
@@ -199,3 +221,4 @@ class Record(Stored):
     flags: list[str] = []  # doubt about a run that has no window
     windows: list[Window] = []
     absent: list[Absence] = []
+    imported: Imported | None = None

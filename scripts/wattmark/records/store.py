@@ -18,7 +18,8 @@ from wattmark.files import write_by_rename
 from wattmark.records.model import FORMAT_VERSION, Point, Record
 
 RECORD_FILE = "record.json"
-SERIES_FOLDER = re.compile(r"series-([1-9][0-9]*)")
+SERIES_FOLDER = re.compile(r"series-(0|[1-9][0-9]*)")
+IMPORTED_SERIES = 0  # below every measured one, so that no run resumes it
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,9 @@ def load(folders: Iterable[Path]) -> Loaded:
             loaded.runs.append(Run(folder, _read(folder / RECORD_FILE)))
         except (OSError, ValueError) as error:
             loaded.damaged.append(f"Passed over the damaged record {folder / RECORD_FILE}: {_brief(error)}")
+    replaced = {(run.system, run.record.imported.replaces) for run in loaded.runs if run.record.imported}
+    if replaced:
+        loaded.runs = [run for run in loaded.runs if (run.system, run.folder.name) not in replaced]
     loaded.runs.sort(key=lambda run: run.record.started_at)
     return loaded
 

@@ -11,12 +11,12 @@ from wattmark.workloads.worker import HOST_ALLOCATOR
 WINDOW_OPENS_AT_STEP = 10
 
 _HEADER = re.compile(r"(TensorFlow|Model|Mode|Devices):\s+(.*\S)")
-_BATCH = re.compile(r"\s*(\d+)(?:\.0)? per device")
-_STEP = re.compile(r"(\d+)\s+images/sec: ([\d.]+) \+/- \S+ \(jitter = \S+\)\s+(-?(?:[\d.]+|nan|inf))")
-_TOTAL = re.compile(r"total images/sec: ([\d.]+)")
+BATCH_LINE = re.compile(r"\s*(\d+)(?:\.0)? per device")
+STEP_LINE = re.compile(r"(\d+)\s+images/sec: ([\d.]+) \+/- \S+ \(jitter = \S+\)\s+(-?(?:[\d.]+|nan|inf))")
+TOTAL_LINE = re.compile(r"total images/sec: ([\d.]+)")
 _GPU_TAKEN = re.compile(r"Created (?:TensorFlow )?device .*?/device:GPU:(\d+)")
 # Warnings that memory ran low also appear in runs that finish, so only the exception counts.
-_OUT_OF_MEMORY = re.compile(r"ResourceExhaustedError|std::bad_alloc")
+OUT_OF_MEMORY_LINE = re.compile(r"ResourceExhaustedError|std::bad_alloc")
 _NO_TENSORFLOW = re.compile(r"No module named '?(tensorflow|absl)")
 
 
@@ -37,20 +37,20 @@ class OriginalReader:
         self._no_tensorflow = False
 
     def feed(self, line: str, time_s: float) -> bool:
-        if step := _STEP.match(line):
+        if step := STEP_LINE.match(line):
             self._losses_finite &= math.isfinite(float(step[3]))
             if int(step[1]) in (WINDOW_OPENS_AT_STEP, self._settings["steps"]):
                 self._steps[int(step[1])] = _Step(time_s, float(step[2]))
                 return True
         elif header := _HEADER.match(line):
             self._header[header[1]] = header[2]
-        elif batch := _BATCH.match(line):
+        elif batch := BATCH_LINE.match(line):
             self._header["Batch"] = batch[1]
-        elif total := _TOTAL.match(line):
+        elif total := TOTAL_LINE.match(line):
             self._total = float(total[1])
         elif gpu := _GPU_TAKEN.search(line):
             self._gpus_taken.add(gpu[1])
-        elif _OUT_OF_MEMORY.search(line):
+        elif OUT_OF_MEMORY_LINE.search(line):
             self._out_of_memory = line.strip()[:300]
         elif _NO_TENSORFLOW.search(line):
             self._no_tensorflow = True

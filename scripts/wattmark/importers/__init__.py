@@ -1,0 +1,1 @@
+"""Other tools' output, read into records. docs/importing.md describes it."""

@@ -1,0 +1,153 @@
+"""mixbench's table, of any release and back end, as a roofline."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from wattmark.errors import UserError
+from wattmark.files import short_hash
+from wattmark.importers.base import UNCHECKED, Found, Parsed, Told, facts_of, imported_record
+from wattmark.importers.source import Source, cells_of, delimiter_of, logged_number
+from wattmark.records.model import Hardware, Metric, Point, Window
+
+NAME = "mixbench"
+OPTIONS: tuple[str, ...] = ()
+PRECISIONS = {"packed": "fp32_packed", "single": "fp32", "double": "fp64", "half": "fp16", "integer": "int32"}
+BACKENDS = {
+    "mixbench-ocl": "opencl",
+    "mixbench-hip": "hip",
+    "mixbench-cpu": "openmp",
+    "mixbench-sycl": "sycl",
+    "cuda driver version": "cuda",
+}
+_COLUMNS = re.compile(r"ex\.time\W+gflops\W+gb/sec", re.I)
+
+
+class Row(NamedTuple):
+    case: dict[str, int]
+    intensity: float | None
+    rate: float | None
+    gb_s: float | None
+
+
+def recognises(head: str) -> bool:
+    return bool(_COLUMNS.search(head))
+
+
+def _curves(groups_line: str, header: str, lines: list[str]) -> dict[str, list[Row]]:
+    """By precision. Each has a group of columns that ends in GB/sec."""
+    delimiter = delimiter_of(header)
+    names = [cell.lower() for cell in cells_of(header, delimiter)]
+    ends = [index for index, name in enumerate(names) if name == "gb/sec"]
+    words = re.findall(r"(packed) single|(single|double|half|integer)", groups_line.lower())
+    if len(words) != len(ends):
+        raise UserError("the line that names each group's precision is missing above its column names.")
+    curves: dict[str, list[Row]] = {PRECISIONS[packed or plain]: [] for packed, plain in words}
+    rows = (cells for line in lines if len(cells := cells_of(line, delimiter)) > ends[-1])
+    for position, cells in enumerate(cells for cells in rows if re.match(r"\d|inf", cells[0])):
+        is_counted = names[0] == "compute iters" and cells[0].isdecimal()
+        case = {"multiply_adds": int(cells[0])} if is_counted else {"row": position + 1}
+        for curve, end in zip(curves.values(), ends, strict=False):
+            # A precision that the device lacks is printed as zeros or infinities.
+            rate, gb_s = (logged_number(cell) or None for cell in cells[end - 1 : end + 1])
+            intensity = rate / gb_s if rate and gb_s else None
+            if intensity and names[end - 3].endswith("/byte"):
+                intensity = logged_number(cells[end - 3])
+            curve.append(Row(case, intensity, rate, gb_s))
+    return curves
+
+
+def _peak(values: Iterator[float | None]) -> float | None:
+    return max(filter(None, values), default=None)
+
+
+def _windows(precision: str, rows: list[Row]) -> Iterator[Window]:
+    operations = "IOP" if precision == "int32" else "FLOP"
+
+    def window(case: dict[str, Any], *found: tuple[str, str, float | None]) -> Window:
+        metrics = [Metric(name=name, unit=unit, value=value) for name, unit, value in found if value]
+        params = {"precision": precision.removesuffix("_packed"), **case}
+        return Window(params=params, metrics=metrics, check=UNCHECKED, burst=case["variant"] == "curve")
+
+    rate, gb_s = _peak(row.rate for row in rows), _peak(row.gb_s for row in rows)
+    if not (rate and gb_s):
+        return
+    if precision == "fp32_packed":  # a roofline has one curve for each precision
+        yield window({"variant": "packed"}, ("peak_compute_packed", "GFLOP/s", rate))
+        return
+    yield window({"variant": "bandwidth"}, ("peak_bandwidth", "GB/s", gb_s))
+    yield window(
+        {"variant": "compute"},
+        ("peak_compute", f"G{operations}/s", rate),
+        ("ridge", f"{operations}/B", rate / gb_s),
+    )
+    for row in rows:
+        if row.intensity:
+            yield window(
+                {"variant": "curve", **row.case},
+                ("rate", f"G{operations}/s", row.rate),
+                ("bandwidth", "GB/s", row.gb_s),
+                ("intensity", f"{operations}/B", row.intensity),
+            )
+
+
+def _run(source: Source, above: list[str], header: str, below: list[str]) -> tuple[dict[str, Any], Found]:
+    preamble = "\n".join(above)
+    curves = _curves(above[-1] if above else "", header, below)
+    windows = [window for precision, rows in curves.items() for window in _windows(precision, rows)]
+    backend = next((name for mark, name in BACKENDS.items() if mark in preamble.lower()), None)
+    device = re.search(r"^\W*Device:\s+([^/\n]*[^/\s,;\"])", preamble, re.I | re.M)
+    is_cpu = backend == "openmp" or bool(device and re.search(r"\b(cpu|processor)\b", device[1], re.I))
+    name = device[1] if device else None
+    # The table ends in a rule. Without it the last rows, which hold the peak, may be lost.
+    is_whole = any(re.match(r"\W{0,3}-{5}", line) for line in below) or _has_levelled(curves)
+    reason = None if windows and is_whole else "Its table is cut short, before the rate has levelled off."
+    facts = {
+        "status": "failed" if reason else "ok",
+        **{
+            f"peak_{'giops' if precision == 'int32' else 'gflops'}_{precision}": None
+            if reason
+            else _peak(row.rate for row in curves.get(precision, []))
+            for precision in PRECISIONS.values()
+        },
+        "peak_gb_per_s": _peak(row.gb_s for rows in curves.values() for row in rows),
+        "device": name,
+        "backend": backend,
+        "reason": reason,
+    }
+    settings: dict[str, Any] = {"devices": 1, "device_kind": "cpu" if is_cpu else "gpu", "backend": backend}
+    settings["protocol"] = "alternating" if "/alternating" in preamble.lower() else None
+    record = imported_record(
+        NAME,
+        source,
+        short_hash(curves),
+        Point(
+            workload="roofline",
+            kind="roofline",
+            revision=1,
+            settings={key: value for key, value in settings.items() if value},
+        ),
+        hardware=Hardware(cpu_model=name) if is_cpu else Hardware(gpus=[name] if name else []),
+        headline=Metric(name="peak_compute", unit="GFLOP/s"),
+        **({"status": "no_metric", "reason": reason} if reason else {"windows": windows}),
+    )
+    return facts, Found(record)
+
+
+def _has_levelled(curves: dict[str, list[Row]]) -> bool:
+    """Whether the last row is bound by compute: its traffic is far below the memory's best."""
+    traffic = ([row.gb_s for row in rows if row.gb_s] for rows in curves.values())
+    return all(gb_s[-1] < max(gb_s) / 4 for gb_s in traffic if gb_s)
+
+
+def read(source: Source, told: Told) -> Parsed:
+    lines = [line for line in source.text.splitlines() if line.strip(' \t,;"')]
+    headers = [index for index, line in enumerate(lines) if _COLUMNS.search(line)]
+    if not headers:
+        raise UserError("its column names are not on one line.")
+    runs = [
+        _run(source, lines[before + 1 : index], lines[index], lines[index + 1 : after])
+        for before, index, after in zip([-1, *headers], headers, [*headers[1:], len(lines)], strict=False)
+    ]
+    facts = [facts for facts, _ in runs]
+    return Parsed(facts_of(facts), [found for _, found in runs])
