@@ -14,7 +14,7 @@ LEFT_OUT = {"measured_at", "window_s", "energy_j", "time_s", "host", "record", "
 TIMING_FLAGS = {"cpu_load", "short_window"}
 # A starved sampler loses a power as a vanished sensor does, and says so.
 TIMING_REASONS = ("no readings for part of the window", "too short to have a power")
-POWER_COLUMNS = ("power", "watt")
+POWER_COLUMNS = ("power", "watt", "kwh")
 ENDINGS = {".pdf": b"%%EOF", ".svg": b"</svg>", ".png": b"IEND\xaeB`\x82", ".html": b"</html>"}
 
 
@@ -125,11 +125,11 @@ def _comparable(row):
 
 
 def _missing_power(wanted, row):
-    """The cells that may differ in a row that says why a power is missing. None may hold another number."""
-    if "No power from" not in row.get("notes", ""):
+    """The cells that may differ for want of a power. None may hold another number, and any notes must say why."""
+    if "notes" in row and "No power from" not in row["notes"]:
         return set() if row.get("idle_power_w") else {"idle_power_w"}
     empty = {
         column for column, cell in row.items() if not cell and any(part in column for part in POWER_COLUMNS)
     }
-    flags = set(row["flags"].split(";")) ^ set(wanted["flags"].split(";"))
+    flags = set(row.get("flags", "").split(";")) ^ set(wanted.get("flags", "").split(";"))
     return empty | {"notes"} | ({"flags"} if flags <= {"partial_power", ""} else set())
