@@ -29,6 +29,7 @@ COST_COLUMNS = [
         "measured_at",
     ),
 ]
+_GUESSED = "The GPUs are counted from its logs; if the price buys more, give the system `gpus`."
 JOULES_A_KWH = 3.6e6
 _SECONDS = {
     "ns|nanoseconds?": 1e-9,
@@ -108,7 +109,12 @@ def _for_a_million(row: Row, electricity_price: float | None) -> tuple[Row, str]
 def cost_rows(study: Study, system: System, runs: list[Run], summary: Iterable[Row]) -> Iterator[Row]:
     """From one system's runs, and its rows of the summary."""
     by_series = {series: [run for run in runs if run.series == series] for series in {r.series for r in runs}}
-    gpus = {series: gpu_count(ours) for series, ours in by_series.items()}
+    # A log shows only the GPUs that its run could see, so the config may say that there are more.
+    guessed = {series for series, ours in by_series.items() if not any(run.record.node for run in ours)}
+    gpus = {
+        series: max(gpu_count(ours), *(system.gpus or [0]) if series in guessed else [0])
+        for series, ours in by_series.items()
+    }
     sliced = {
         (run.series, run.record.point.key)
         for run in runs
@@ -123,5 +129,6 @@ def cost_rows(study: Study, system: System, runs: list[Run], summary: Iterable[R
             is_sliced = (row["series"], row["point"]) in sliced
             money, money_note = _for_the_money(row, system.price, gpus[row["series"]], is_sliced)
             energy, energy_note = _for_a_million(row, study.electricity_price)
-            notes = f"{money_note} {energy_note}".strip()
+            is_guessed = system.price and row["series"] in guessed and not system.gpus
+            notes = " ".join(filter(None, [money_note, _GUESSED * bool(is_guessed), energy_note]))
             yield row | money | energy | {"currency": study.currency, "notes": notes}

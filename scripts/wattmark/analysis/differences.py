@@ -6,12 +6,15 @@ from dataclasses import dataclass
 
 from wattmark.analysis.pairing import Pair
 from wattmark.analysis.samples import CIRCUMSTANCES, Sample, Settings
+from wattmark.analysis.systems import gpu_count, stated_hardware
 from wattmark.analysis.wiring import pair_kind
 from wattmark.records.model import Node, Record
 from wattmark.records.store import Run
 
 Facts = Iterator[tuple[str, object]]
+_STATED = {"gpus": ("hardware", "GPU"), "cpu": ("hardware", "CPU"), "driver": ("software", "driver")}
 _NAMES = {
+    "imported_from": "imported from",
     "device_kind": "device",
     "backend": "back end",
     "device_ids": "GPU indices",
@@ -69,8 +72,10 @@ def _software(record: Record) -> Facts:
             yield name, version
 
 
-def _facts(runs: Iterable[Run]) -> dict[tuple[str, str], str]:
+def _facts(runs: list[Run]) -> dict[tuple[str, str], str]:
     values: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for key, text in stated_hardware(runs).items():
+        values[_STATED[key]][f"{gpu_count(runs)} x {text}" if key == "gpus" else text] = None
     for record in (run.record for run in runs):
         groups = {
             "hardware": _hardware(record.node) if record.node else [],

@@ -20,6 +20,7 @@ Mended = Mapping[tuple[str, str, str], Metric]  # today's unit and direction, by
 CIRCUMSTANCES = (
     *("device_kind", "backend", "env", "setup", "device_ids", "numa_binding"),
     *("steps", "warmup_steps", "window_s", "start", "stop"),
+    *("imported_from", "protocol", "conditions"),  # of another tool's log
 )
 # These say what else a run timed.
 _OF_OTHER_CASES = ("cases", "physics_cells", "longest_step_s", "methods", "detail", "burst_s", "size_bytes")
@@ -68,6 +69,8 @@ def work_text(point: Point, settings: Mapping[str, Any]) -> str:
         words.append(f"{rest.pop('source')} to {rest.pop('target', '')}")
     if held_s := rest.pop("duration_s", None):
         words.append(f"held for {held_s:g} s")
+    if "imported_from" in settings and "engine" in settings:
+        words += [f"{key} not stated" for key in ("precision", "xla") if settings.get(key) is None]
     rest.pop("metric", None)  # a pattern
     rest |= {"revision": point.revision} if point.revision > 1 else {}
     return ", ".join(map(str, filter(None, [*words, case_text(rest).replace("batch size", "batch")])))
@@ -126,7 +129,12 @@ class Sample:
     @cached_property
     def spread(self) -> Spread:
         flags = frozenset(flag for reading in self.trusted for flag in reading.window.flags)
-        return Spread.of([reading.value for reading in self.trusted], flags)
+        values = [reading.value for reading in self.trusted]
+        # A row of an imported table stands for runs that we do not have.
+        stated = self.trusted[-1].window.summarised.get(self.metric.name, {})
+        if (low := stated.get("min")) is not None and (high := stated.get("max")) is not None:
+            return Spread(values[-1], low, high, int(stated.get("repeats") or 1 + (low < high)), flags)
+        return Spread.of(values, flags)
 
     @property
     def power(self) -> tuple[float | None, str | None]:
@@ -151,9 +159,17 @@ def mended_metrics(entries: list[Entry]) -> Mended:
     }
 
 
-def _judged_metrics(window: Window) -> Iterator[Metric]:
+def is_judged(record: Record, window: Window) -> bool:
+    """An imported link matrix is stored as bursts for want of power, and is all that its tool measured."""
+    is_matrix = (
+        record.imported and record.point.kind == "interconnect" and window.metrics[0].name == "bandwidth"
+    )
+    return not window.burst or bool(is_matrix and not window.summarised)
+
+
+def _judged_metrics(record: Record, window: Window) -> Iterator[Metric]:
     """A window's other metrics restate its first, or describe the physics or the device."""
-    if not window.burst:
+    if is_judged(record, window):
         yield from window.metrics[:1]
         yield from (metric for metric in window.metrics[1:] if metric.name == "at_end")
 
@@ -168,7 +184,7 @@ def samples_of(runs: list[Run], mended: Mended) -> list[Sample]:
         )
         for window in run.record.windows:
             case = case_of(run.record, window.params)
-            for metric in _judged_metrics(window):
+            for metric in _judged_metrics(run.record, window):
                 if metric.value is None:
                     continue
                 sample = samples.setdefault(canonical_json([case, metric.name]), Sample(point, case, metric))
@@ -217,7 +233,7 @@ def lacks_of(runs: list[Run]) -> list[Lack]:
     lacks = []
     for run in runs:
         record = run.record
-        is_made_good = record.repeat in finished or (finished and record.origin == "imported")
+        is_made_good = record.repeat in finished or (finished and record.imported)
         if record.status == "ok" or not is_made_good:
             lacks += [Lack(run, case_of(record, a.params), a.status, a.reason) for a in record.absent]
         if not is_made_good and not (record.absent and record.status in ("skipped", "out_of_memory")):

@@ -35,13 +35,16 @@ class Side:
 
     @property
     def vendors(self) -> set[str]:
-        """Empty if the records do not say."""
+        """A GPU's name stands in where a log gives no vendor. Empty if it gives neither."""
         found = set[str]()
         for record in (run.record for run in self.runs):
             if record.point.settings.get("device_kind") == "cpu":
                 found.add("cpu")
             elif record.node:
                 found |= {gpu.vendor for gpu in record.node.gpus}
+            elif record.imported:
+                hardware = record.imported.hardware
+                found |= {hardware.vendor} if hardware.vendor else set(hardware.gpus)
         return found
 
 

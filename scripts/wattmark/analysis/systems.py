@@ -15,6 +15,7 @@ def gpu_count(runs: Iterable[Run]) -> int:
     for run in runs:
         record, settings = run.record, run.record.point.settings
         counts.append(len(record.node.gpus) if record.node else 0)
+        counts.append(len(record.imported.hardware.gpus) if record.imported else 0)
         is_sliced = record.node and any(device.is_slice for device in record.node.devices)
         if (
             settings.get("device_kind") == "gpu"
@@ -25,6 +26,19 @@ def gpu_count(runs: Iterable[Run]) -> int:
     return max(counts)
 
 
+def stated_hardware(runs: Iterable[Run]) -> dict[str, str]:
+    """What imported logs say of their machine. Each knows a part, and they may disagree."""
+    stated = [run.record.imported.hardware for run in runs if run.record.imported]
+    found: dict[str, list[str | None]] = {
+        "cpu": [hardware.cpu_model for hardware in stated],
+        "gpus": [name for hardware in stated for name in hardware.gpus],
+        "driver": [hardware.driver for hardware in stated],
+    }
+    return {
+        key: text for key, values in found.items() if (text := ", ".join(dict.fromkeys(filter(None, values))))
+    }
+
+
 def system_row(name: str, label: str | None, runs: list[Run]) -> Row:
     """Of the newest series. `runs` is oldest first."""
     row: Row = {"system": name, "label": label or name}
@@ -33,9 +47,9 @@ def system_row(name: str, label: str | None, runs: list[Run]) -> Row:
     series = max(run.series for run in runs)
     ours = [run for run in runs if run.series == series]
     row |= {"series": series, "origin": ";".join(sorted({run.record.origin for run in runs}, reverse=True))}
-    # Each imported log knows a part of the machine. A measured record knows all of it.
     measured = [run for run in ours if run.record.origin == "measured" and run.record.node]
     telling = measured[-1:] or ours
+    row |= stated_hardware(telling)
     for node in (run.record.node for run in telling if run.record.node):
         gpus = ", ".join(dict.fromkeys(gpu.name for gpu in node.gpus if gpu.name))
         facts = {"cpu": node.cpu_model, "gpus": gpus, "driver": node.driver, "sysfs_root": node.sysfs_root}

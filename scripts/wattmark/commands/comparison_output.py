@@ -9,7 +9,7 @@ from tabulate import tabulate
 
 from wattmark.analysis.comparison import Comparison, Judged
 from wattmark.analysis.pairing import Single
-from wattmark.analysis.samples import Sample, work_in, work_text
+from wattmark.analysis.samples import Sample, is_judged, work_in, work_text
 from wattmark.analysis.sides import Side
 from wattmark.analysis.verdict import THROTTLED, Word
 
@@ -24,7 +24,7 @@ def _numbers(sample: Sample) -> Data:
         "min": spread.low,
         "max": spread.high,
         "runs": spread.runs,
-        "doubtful_runs_left_out": len(sample.readings) - spread.runs,
+        "doubtful_runs_left_out": len(sample.readings) - len(sample.trusted),
         "power_w": power_w,
         "power_scope": scope,
         "flags": sorted(spread.flags | sample.flags & THROTTLED),
@@ -67,7 +67,7 @@ def _side(side: Side, card_findings: list[str]) -> Data:
         (run.record.point.key, str(window.params))
         for run in side.runs
         for window in run.record.windows
-        if window.burst
+        if not is_judged(run.record, window)
     }
     return {"system": side.system, "series": side.series, "bursts": len(bursts), "cards": card_findings}
 

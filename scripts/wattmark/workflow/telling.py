@@ -98,16 +98,18 @@ def plan_text(plan: Plan, surveys: list[Survey]) -> str:
 
 
 def _imported_counts(survey: Survey) -> list[int]:
+    """Its series, and its runs by outcome."""
     count = Counter(run.record.status for run in survey.history.runs)
     finished, too_big, skipped = count["ok"], count["out_of_memory"], count["skipped"]
-    return [finished, count.total() - finished - too_big - skipped, too_big, skipped]
+    series = max(run.series for run in survey.history.runs)
+    return [series, finished, count.total() - finished - too_big - skipped, too_big, skipped]
 
 
 def status_text(surveys: list[Survey]) -> str:
     rows: list[list[object]] = []
     for survey in surveys:
         if _is_only_imported(survey):
-            rows.append([survey.name, "imported", survey.series, *_imported_counts(survey), 0, "-"])
+            rows.append([survey.name, "imported", *_imported_counts(survey), 0, "-"])
             continue
         count = Counter(run.state for run in survey.runs)
         missing = f"{count['missing']}{'' if survey.node else '+'}"  # an unprobed node may have more GPUs
