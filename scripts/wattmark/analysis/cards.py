@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from wattmark.analysis.lacks import Lack, lacks_of
 from wattmark.analysis.runs import POINT_COLUMNS, Row, run_rows, window_key
-from wattmark.analysis.samples import Lack, Mended, Sample, lacks_of, samples_of
+from wattmark.analysis.samples import Mended, Sample, samples_of
 from wattmark.analysis.verdict import THROTTLED, Spread, change_percent, in_words, judge, loss_percent
 from wattmark.files import canonical_json
 from wattmark.records.model import Record

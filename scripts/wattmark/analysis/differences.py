@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from wattmark.analysis.pairing import Pair
-from wattmark.analysis.samples import CIRCUMSTANCES, Sample, Settings
+from wattmark.analysis.samples import Sample
 from wattmark.analysis.systems import gpu_count, stated_hardware
 from wattmark.analysis.wiring import pair_kind
+from wattmark.analysis.work import CIRCUMSTANCES, Settings
 from wattmark.records.model import Node, Record
 from wattmark.records.store import Run
 

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from wattmark.analysis.samples import Lack, Sample
+from wattmark.analysis.lacks import Lack
+from wattmark.analysis.samples import Sample
 from wattmark.analysis.sides import Side, Slot, slot_of
 from wattmark.analysis.verdict import THROTTLED
 
@@ -42,7 +43,11 @@ def _lacks_for(side: Side, sample: Sample) -> dict[Slot, Lack]:
         if lack.would_have_given(sample):
             record = lack.run.record
             own = side.samples.get(sample.work, {}).get(slot_of(record.point))
-            if not own or own.point == record.point or own.newest.record.started_at < record.started_at:
+            if (
+                not own
+                or own.point.key == record.point.key
+                or own.newest.record.started_at < record.started_at
+            ):
                 lacks[slot_of(record.point)] = lack
     return lacks
 

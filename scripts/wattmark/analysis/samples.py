@@ -4,76 +4,15 @@ import statistics
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 from wattmark.analysis.verdict import DID_NOT_TRAIN, DISTURBED, Spread
+from wattmark.analysis.work import Settings, card_of, case_of, work_in, work_text
 from wattmark.files import canonical_json
-from wattmark.records.cases import case_text
 from wattmark.records.model import Metric, Point, Record, Window
 from wattmark.records.store import Run
-from wattmark.study.points import OTHER_CARD, Entry
+from wattmark.study.points import Entry
 
-Settings = dict[str, Any]
 Mended = Mapping[tuple[str, str, str], Metric]  # today's unit and direction, by workload, command and pattern
-
-# Where and for how long the work was timed. Any other setting, known here or not, makes it other work.
-CIRCUMSTANCES = (
-    *("device_kind", "backend", "env", "setup", "device_ids", "numa_binding"),
-    *("steps", "warmup_steps", "window_s", "start", "stop"),
-    *("imported_from", "protocol", "conditions"),  # of another tool's log
-)
-# These say what else a run timed.
-_OF_OTHER_CASES = ("cases", "physics_cells", "longest_step_s", "methods", "detail", "burst_s", "size_bytes")
-_WORDS_FIRST = ("engine", "mode", "precision", "variant")
-
-
-def work_in(settings: Mapping[str, Any]) -> Settings:
-    left_out = (*CIRCUMSTANCES, *_OF_OTHER_CASES, OTHER_CARD)
-    return {key: value for key, value in settings.items() if key not in left_out and value is not None}
-
-
-def card_of(point: Point) -> int | None:
-    """The GPU that `each_gpu` moved it to."""
-    card = point.settings.get(OTHER_CARD)
-    return card if isinstance(card, int) else None
-
-
-def case_of(record: Record, params: Mapping[str, Any]) -> Settings:
-    """A link's ends are named by their part in the run, so that other GPU indices do the same work."""
-    if record.point.kind != "interconnect":
-        return dict(params)
-    indices = record.device_ids.split(",")
-    names = {f"gpu{index}": f"device {place}" for place, index in enumerate(indices)}
-    topology = record.node.topology if record.node else None
-    ends = {params.get("source"), params.get("target")}
-    nearest = {f"gpu{at.gpu_index}": f"numa{at.numa_node}" for at in topology.attachments} if topology else {}
-    names |= {nearest[end]: "host" for end in ends if end in nearest}
-    if topology and len(topology.numa_nodes) == 1:
-        names[f"numa{topology.numa_nodes[0].index}"] = "host"
-    return {k: names.get(value, value) if k in ("source", "target") else value for k, value in params.items()}
-
-
-def _shortened(command: str) -> str:
-    """Commands of one sweep tend to differ at their ends."""
-    line = " ".join(command.split())
-    return line if len(line) <= 50 else f"{line[:20]}...{line[-27:]}"
-
-
-def work_text(point: Point, settings: Mapping[str, Any]) -> str:
-    rest = work_in(settings)
-    devices, kind = rest.pop("devices", None), str(settings.get("device_kind") or "device").upper()
-    words = [point.workload, f"{devices} {kind}" if devices else "", settings.get("backend")]
-    words += [rest.pop(key, None) for key in _WORDS_FIRST]
-    words += ["XLA" if rest.pop("xla", None) else "", _shortened(rest.pop("command", ""))]
-    if point.kind == "interconnect" and "source" in rest:
-        words.append(f"{rest.pop('source')} to {rest.pop('target', '')}")
-    if held_s := rest.pop("duration_s", None):
-        words.append(f"held for {held_s:g} s")
-    if "imported_from" in settings and "engine" in settings:
-        words += [f"{key} not stated" for key in ("precision", "xla") if settings.get(key) is None]
-    rest.pop("metric", None)  # a pattern
-    rest |= {"revision": point.revision} if point.revision > 1 else {}
-    return ", ".join(map(str, filter(None, [*words, case_text(rest).replace("batch size", "batch")])))
 
 
 @dataclass(frozen=True)
@@ -192,50 +131,3 @@ def samples_of(runs: list[Run], mended: Mended) -> list[Sample]:
                 sample.metric = Metric(name=metric.name, unit=shown.unit, better=shown.better)
                 sample.readings.append(Reading(run, window, metric.value))
     return list(samples.values())
-
-
-@dataclass(frozen=True)
-class Lack:
-    """A run, or a case of one, that gave no number."""
-
-    run: Run
-    case: Settings  # empty for the whole run
-    status: str
-    reason: str
-
-    @property
-    def settings(self) -> Settings:
-        return self.run.record.point.settings | self.case
-
-    @property
-    def text(self) -> str:
-        return f"{self.status.replace('_', ' ')}: {self.reason}".removesuffix(": ")
-
-    def would_have_given(self, sample: Sample) -> bool:
-        """A case that never ran lacks the parameters that a worker settles, such as a fitted size."""
-        ours, theirs = self.run.record.point, sample.point
-        if (ours.workload, ours.kind, ours.revision) != (theirs.workload, theirs.kind, theirs.revision):
-            return False
-        wanted, asked = work_in(sample.settings), work_in(self.settings)
-        if asked.get("batch_size") == theirs.settings.get("batch_size") == "auto":
-            asked["batch_size"] = wanted.get("batch_size")
-        # A point that is skipped holds only the settings that rule it out.
-        if self.status != "skipped" and not work_in(theirs.settings).keys() <= asked.keys():
-            return False
-        listed = ours.settings.get("cases")
-        cases: list[Any] = listed if isinstance(listed, list) and not self.case else [{}]
-        return any(all(wanted.get(k) == value for k, value in (asked | case).items()) for case in cases)
-
-
-def lacks_of(runs: list[Run]) -> list[Lack]:
-    """From the runs of one point in one series. A failure stands until its repeat has been made good."""
-    finished = {run.record.repeat for run in runs if run.record.status == "ok"}
-    lacks = []
-    for run in runs:
-        record = run.record
-        is_made_good = record.repeat in finished or (finished and record.imported)
-        if record.status == "ok" or not is_made_good:
-            lacks += [Lack(run, case_of(record, a.params), a.status, a.reason) for a in record.absent]
-        if not is_made_good and not (record.absent and record.status in ("skipped", "out_of_memory")):
-            lacks.append(Lack(run, {}, record.status, record.reason or ""))
-    return lacks

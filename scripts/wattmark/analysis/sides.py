@@ -3,8 +3,10 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from wattmark.analysis.samples import Lack, Mended, Sample, card_of, lacks_of, mended_metrics, samples_of
+from wattmark.analysis.lacks import Lack, lacks_of
+from wattmark.analysis.samples import Mended, Sample, mended_metrics, samples_of
 from wattmark.analysis.summary import shown_runs
+from wattmark.analysis.work import card_of
 from wattmark.errors import UserError
 from wattmark.records.model import Point
 from wattmark.records.store import Run, Store, load

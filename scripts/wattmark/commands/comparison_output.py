@@ -9,9 +9,10 @@ from tabulate import tabulate
 
 from wattmark.analysis.comparison import Comparison, Judged
 from wattmark.analysis.pairing import Single
-from wattmark.analysis.samples import Sample, is_judged, work_in, work_text
+from wattmark.analysis.samples import Sample, is_judged
 from wattmark.analysis.sides import Side
 from wattmark.analysis.verdict import THROTTLED, Word
+from wattmark.analysis.work import work_in, work_text
 
 Data = dict[str, Any]
 MOST_LISTED = 20
@@ -179,7 +180,7 @@ def as_text(data: Data) -> str:
         _listed("Only A has:", [_single_line(row, "B") for row in data["only_a"]]),
         _listed("Only B has:", [_single_line(row, "A") for row in data["only_b"]]),
         _listed(
-            "B failed, and A has no number either:",
+            "B also failed, on bursts or on work that A has no number for:",
             [f"{row['name']}: {_brief(row['reason'], 200)}" for row in data["other_failures"]],
         ),
         _listed("Cards of A:", data["a"]["cards"]),
