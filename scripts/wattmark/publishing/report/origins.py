@@ -1,0 +1,145 @@
+"""The report's provenance: the systems, their series, and the config."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from wattmark.analysis.provenance import Series
+from wattmark.publishing.findings.wording import counted
+from wattmark.publishing.report import columns, privacy
+from wattmark.publishing.report.grid import Grid, Row, grid, number, prose, word
+from wattmark.study.config import Study
+
+
+@dataclass(frozen=True)
+class Account:
+    title: str
+    facts: dict[str, str]
+    software: Grid | None
+    originals: Grid | None
+
+
+def dates(runs: list[Row]) -> str:
+    days = [row["measured_at"][:10] for row in runs]
+    return " to ".join(dict.fromkeys([min(days), max(days)])) if days else ""
+
+
+def _origin(runs: list[Row]) -> str:
+    return ", ".join(
+        f"{count:,} {origin}" for origin, count in Counter(row["origin"] for row in runs).items()
+    )
+
+
+def _gigabytes(size_bytes: int | None) -> str:
+    return f"{size_bytes / 1e9:,.0f} GB" if size_bytes else ""
+
+
+def _hardware(series: Series) -> dict[str, str]:
+    if not (node := series.node):
+        return {}
+    cards = Counter(
+        ", ".join(filter(None, [gpu.name, _gigabytes(gpu.memory_bytes), gpu.architecture]))
+        + (f", limited to {gpu.power_limit_w:.0f} W" if gpu.power_limit_w else "")
+        for gpu in node.gpus
+    )
+    return {
+        "CPU": ", ".join(
+            filter(None, [node.cpu_model, counted(node.cpu_cores, "core") * bool(node.cpu_cores)])
+        ),
+        "Memory": _gigabytes(node.memory_bytes),
+        "GPUs": "; ".join(f"{count} \N{MULTIPLICATION SIGN} {card}" for card, count in cards.items()),
+        "Driver": node.driver or "",
+        "Kernel": node.kernel,
+        "Sensors redirected to": node.sysfs_root or "",
+    }
+
+
+def _software(series: Series) -> Grid | None:
+    users = defaultdict(set)
+    for run in series.witnesses:
+        record = run.record
+        versions = ", ".join(f"{name} {version}" for name, version in record.software.items())
+        variables = " ".join(
+            f"{name}={value}" for name, value in privacy.shown_env(record.environment).items()
+        )
+        if versions or variables:
+            users[versions, variables].add(record.point.workload)
+    rows = [
+        {"workloads": ", ".join(sorted(workloads)), "versions": versions, "variables": variables}
+        for (versions, variables), workloads in users.items()
+    ]
+    shown = [prose("Workloads", "workloads"), prose("Versions and image", "versions")]
+    return grid("Software", [*shown, prose("Inherited variables", "variables")], rows)
+
+
+def _originals(series: Series) -> Grid | None:
+    rows = [
+        {"workload": run.record.point.workload, "file": file, "folder": str(run.folder)}
+        for run in series.witnesses
+        if run.record.origin == "imported"
+        for file in run.record.artefacts.values()
+    ]
+    shown = [columns.WORKLOAD, word("File", "file", "path"), word("Kept in", "folder", "path")]
+    return grid("Imported originals", shown, rows)
+
+
+def account(series: Series, label: str) -> Account:
+    facts = {
+        "Opened because": series.opened_because,
+        "Runs": _origin(series.runs),
+        "Dates, UTC": dates(series.runs),
+        "Effort": ", ".join(sorted({row["effort"] for row in series.runs} - {""})),
+        "Hosts": ", ".join(sorted({row["host"] for row in series.runs} - {""})),
+        **_hardware(series),
+    }
+    known = {name: value for name, value in facts.items() if value}
+    return Account(f"{label}, series {series.number}", known, _software(series), _originals(series))
+
+
+def systems(rows: list[Row], runs: list[Row], study: Study) -> Grid | None:
+    by_system = defaultdict(list)
+    for run in runs:
+        by_system[run["system"]].append(run)
+    prices = {name: str(system.price) for name, system in (study.systems or {}).items() if system.price}
+    shown = [
+        word("System", "label", "name"),
+        word("Name", lambda row: row["system"] * (row["system"] != row["label"])),
+        prose("CPU", "cpu"),
+        prose("GPU", "gpus"),
+        number("GPUs", "gpu_count"),
+        word("Driver", "driver"),
+        number(
+            f"Price, {study.currency}" if study.currency else "Price",
+            lambda row: prices.get(row["system"], ""),
+        ),
+        word("Runs", lambda row: _origin(by_system[row["system"]]) or "none yet"),
+    ]
+    return grid("Systems", shown, rows)
+
+
+def config_text(study: Study, hide: Callable[[str], str]) -> str:
+    """The keys that bear on the numbers."""
+
+    def hidden(value: Any) -> Any:
+        """Before it is written, since YAML's quoting could disguise a secret."""
+        if isinstance(value, dict):
+            return {key: hidden(item) for key, item in value.items()}
+        return (
+            list(map(hidden, value))
+            if isinstance(value, list)
+            else hide(value)
+            if isinstance(value, str)
+            else value
+        )
+
+    config = {"effort": study.effort, "repeats": study.repeats, "engine": study.engine}
+    config |= study.model_dump(mode="json", exclude_defaults=True, exclude={"only", "rerun", "poster"})
+    sections: Any = config.get("systems") or {}
+    for system in sections.values():
+        system.pop("slurm", None)  # accounts and partitions say nothing of a result
+        system |= {"env": privacy.shown_env(system["env"])} if "env" in system else {}
+        system |= {"setup": privacy.HIDDEN} if "setup" in system else {}
+    return yaml.safe_dump(hidden(config), sort_keys=False, allow_unicode=True, width=100)
