@@ -8,7 +8,7 @@ min_version("9.27")
 # In a clone the package is here; in an installation this folder does not exist.
 sys.path.insert(0, str(Path(workflow.basedir, "scripts")))
 
-from wattmark.workflow import invocation as wiring
+from wattmark.workflow import invocation as wiring, outputs
 
 # Reads the config itself: `configfile:` would merge a user's study with the default one.
 invocation = wiring.Invocation(workflow)
@@ -30,8 +30,10 @@ rule all:
     default_target: True
     input:
         invocation.receipts,
-        wiring.TABLES,
+        outputs.TABLES,
         invocation.figure_files,
+        rules.poster.output,
+        rules.report.output,
     log:
         ".wattmark/logs/all.log",
     localrule: True
@@ -46,8 +48,10 @@ rule all:
 # Redraw from whatever results exist.
 rule figures:
     input:
-        wiring.TABLES,
+        outputs.TABLES,
         invocation.figure_files,
+        rules.poster.output,
+        rules.report.output,
     localrule: True
 
 

@@ -1,14 +1,16 @@
 """All that the tables and figures depend on: which records exist, and how to present them."""
 
 import contextlib
+import hashlib
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from wattmark import paths
-from wattmark.files import short_hash, write_by_rename
+from wattmark import __version__, paths
+from wattmark.files import write_by_rename
 from wattmark.records.store import RECORD_FILE, Store
 from wattmark.study.config import Study
+from wattmark.study.poster import Poster
 
 
 def _stamp(path: Path) -> str:
@@ -18,6 +20,16 @@ def _stamp(path: Path) -> str:
     return "unreadable"
 
 
+def _code_hash() -> str:
+    """Of all that presents the records: modules, templates and the table of reference systems."""
+    digest = hashlib.sha256(__version__.encode())
+    for part in ("analysis", "figures", "publishing"):
+        for path in sorted((paths.PACKAGE / part).rglob("*")):
+            if path.is_file() and "__pycache__" not in path.parts:
+                digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
 class Manifest(BaseModel):
     records: dict[str, str]  # run folder to its record's size and time
     study: Study  # for labels, units, and which points are current
@@ -25,15 +37,12 @@ class Manifest(BaseModel):
 
     @classmethod
     def of(cls, study: Study) -> "Manifest":
-        sources = sorted(
-            path for part in ("analysis", "figures") for path in (paths.PACKAGE / part).rglob("*.py")
-        )
         return cls(
             records={
                 str(folder): _stamp(folder / RECORD_FILE) for folder in Store(paths.RESULTS).all_run_folders()
             },
-            study=study.model_copy(update={"only": [], "rerun": []}),
-            code=short_hash([path.read_text(encoding="utf-8") for path in sources]),
+            study=study.model_copy(update={"only": [], "rerun": [], "poster": Poster()}),
+            code=_code_hash(),
         )
 
     @classmethod

@@ -82,6 +82,13 @@ CAPTIONS = {
         "Power, temperature and clock during each system's hardest point. The timed window is shaded.",
     ),
 }
+DOCUMENTS = {
+    "poster": ("Poster", "The study on one A0 sheet."),
+    "report": (
+        "Report",
+        "The study as one offline page: findings, figures, tables, failures and provenance.",
+    ),
+}
 
 
 def workload_title(workload: str, kind: str) -> str:

@@ -2,38 +2,79 @@
 
 import re
 from collections import defaultdict
+from pathlib import Path
 
 from wattmark import paths
+from wattmark.publishing.catalogue import figure_names, has_price
 from wattmark.records.store import Store, load
 from wattmark.study.config import NAME_PATTERN, Study, System
-from wattmark.study.points import workload_entries
+from wattmark.study.points import OTHER_CARD, wants_each_gpu, workload_entries
 from wattmark.workflow.plan import Plan
-from wattmark.workloads.registry import BUILT_IN, COMMAND
 
 Kinds = dict[str, str]  # a figure's name, to the kind of workload whose rows it shows
 
 
-def figures_by_workload(study: Study) -> dict[str, Kinds]:
+def _safe(names: set[str]) -> list[str]:
+    return sorted(name for name in names if re.fullmatch(NAME_PATTERN, name))
+
+
+class Drawings:
+    """From one look at the records. A reference system has none, so it gives no workload a figure."""
+
+    def __init__(self, study: Study, run_folders: list[Path]) -> None:
+        self.stored_systems = _safe({folder.parents[3].name for folder in run_folders})
+        self._stored_workloads = {folder.parents[1].name for folder in run_folders}
+        self.figures = _figures_by_workload(study, run_folders)
+
+    @classmethod
+    def of(cls, study: Study) -> "Drawings":
+        return cls(study, Store(paths.RESULTS).all_run_folders())
+
+    def systems(self, plan: Plan) -> list[str]:
+        """Those that have records, or are about to."""
+        return _safe(
+            {*self.stored_systems, *(name for name, system in plan.systems.items() if system.sweeps)}
+        )
+
+    def workloads(self, plan: Plan) -> list[str]:
+        planned = {sweep.workload for system in plan.systems.values() for sweep in system.sweeps.values()}
+        return sorted((self._stored_workloads | planned) & self.figures.keys())
+
+    def arguments(self, workload: str) -> list[str]:
+        """Of the job that draws its figures."""
+        return [workload, *(f"{figure}={kind}" for figure, kind in self.figures[workload].items())]
+
+
+def _figures_by_workload(study: Study, run_folders: list[Path]) -> dict[str, Kinds]:
     """A program of the user's may have a built-in workload's name, so the name does not tell the kind."""
-    one_run_of_each_point = {folder.parent: folder for folder in Store(paths.RESULTS).all_run_folders()}
-    points = [run.record.point for run in load(one_run_of_each_point.values()).runs]
-    stored = [(point.workload, point.kind, "duration_s" in point.settings) for point in points]
+    # A point's folder is named after its settings, so systems that share it need one record between them.
+    by_point = defaultdict(list)
+    for folder in run_folders:
+        by_point[folder.parts[-3:-1]].append(folder)
+    runs = [
+        run
+        for folders in by_point.values()
+        for run in load(folders[-1:]).runs or load(folders[:-1]).runs  # the last may be damaged
+    ]
+    points = [run.record.point for run in sorted(runs, key=lambda run: run.record.started_at)]
+    stored = [
+        (point.workload, point.kind, "duration_s" in point.settings, OTHER_CARD in point.settings)
+        for point in points
+    ]
     configured = [
-        (entry.name, entry.workload.kind, entry.options.duration_s is not None)
+        (
+            entry.name,
+            entry.workload.kind,
+            entry.options.duration_s is not None,
+            wants_each_gpu(study, system, entry),
+        )
         for name, system in (study.systems or {"": System()}).items()
         for entry in workload_entries(study, name, system)
     ]
     figures: dict[str, Kinds] = defaultdict(dict)
     # Where two kinds share a figure, the later wins: the config's if it names it, else the newest record's.
-    for name, kind, is_held in stored + configured if study.workloads else configured + stored:
-        if re.fullmatch(NAME_PATTERN, name):
-            own = [*BUILT_IN.get(kind, COMMAND).figures, *["endurance"] * is_held]
-            figures[name] |= dict.fromkeys(own, kind)
-    return dict(figures)
-
-
-def systems_to_draw(plan: Plan) -> list[str]:
-    """Those that have records, or are about to."""
-    stored = {folder.parents[3].name for folder in Store(paths.RESULTS).all_run_folders()}
-    planned = {name for name, system in plan.systems.items() if system.sweeps}
-    return sorted(name for name in stored | planned if re.fullmatch(NAME_PATTERN, name))
+    for name, kind, is_held, is_on_each_gpu in (
+        stored + configured if study.workloads else configured + stored
+    ):
+        figures[name] |= dict.fromkeys(figure_names(kind, is_held, has_price(study), is_on_each_gpu), kind)
+    return {name: figures[name] for name in _safe(set(figures))}

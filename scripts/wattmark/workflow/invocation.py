@@ -7,26 +7,20 @@ import subprocess
 import sys
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NoReturn
 
 from wattmark import paths
 from wattmark.analysis.manifest import Manifest
 from wattmark.errors import UserError
 from wattmark.files import short_hash
-from wattmark.records.store import Store
 from wattmark.study.config import Study
 from wattmark.study.loading import load_study
-from wattmark.workflow import slurm, telling
-from wattmark.workflow.drawings import figures_by_workload, systems_to_draw
+from wattmark.workflow import cover, outputs, slurm, telling
+from wattmark.workflow.drawings import Drawings
 from wattmark.workflow.plan import Plan, SweepPlan
 from wattmark.workflow.survey import survey_study
 
-FORMATS = ("pdf", "svg", "png", "csv")
-TABLES = [
-    str(paths.RESULTS / f"{name}.csv")
-    for name in ("runs", "summary", "systems", "traces", "endurance", "links", "topology")
-]
-DIAGRAM = [f"{paths.FIGURES}/{{system}}-topology.{extension}" for extension in FORMATS]
 # Receipts say only that a job ran. Records are no rule's output, so Snakemake never deletes one.
 PULL_RECEIPT = f"{paths.JOBS}/{{invocation}}/pulled/{{image}}"
 SWEEP_RECEIPTS = {
@@ -66,7 +60,7 @@ class Invocation:
                 self.study = load_study(workflow.overwrite_configfiles, workflow.config_settings.config)
             except UserError as error:
                 _refuse(error)
-        self._figures = figures_by_workload(self.study) if workflow.is_main_process else {}
+        self.drawings = Drawings.of(self.study) if workflow.is_main_process else Drawings(self.study, [])
         # Slurm systems run side by side, each one sweep at a time. Here, one job measures or pulls.
         self._turns = {name: f"system_{index}" for index, name in enumerate(self._slurm_systems())}
         for resource in ("host", *self._turns.values()):
@@ -81,12 +75,14 @@ class Invocation:
         workflow = self._workflow
         plan = Plan(study=self.study)
         atexit.register(shutil.rmtree, plan.folder, ignore_errors=True)
-        self._is_measuring = "all" in (workflow.dag_settings.targets or ["all"])
+        only_drawing_the_graph = workflow.executor_plugin is None
+        # `snakemake --report` shows what there is, and would stop at a figure that is only planned.
+        is_reporting = only_drawing_the_graph and any(word.startswith("--report") for word in sys.argv)
+        self._is_measuring = "all" in (workflow.dag_settings.targets or ["all"]) and not is_reporting
         try:
             if self._is_measuring:
                 if workflow.execution_settings and workflow.execution_settings.no_hooks:
                     raise UserError("--no-hooks would hide failed runs from the exit status. Leave it out.")
-                only_drawing_the_graph = workflow.executor_plugin is None
                 plan.with_slurm = not only_drawing_the_graph and self._slurm_is_in_use()
                 surveys = survey_study(self.study, plan.with_slurm, own_interpreter=not self._uses_conda)
                 is_real = not (only_drawing_the_graph or workflow.dryrun)
@@ -149,36 +145,28 @@ class Invocation:
         """The plan is a new file each time, so naming it makes Snakemake derive everything again."""
         return self.receipts() or ([] if Manifest.of(self.study).is_saved() else [str(self.plan.file)])
 
-    def _workloads(self) -> list[str]:
-        stored = {folder.parents[1].name for folder in Store(paths.RESULTS).all_run_folders()}
-        planned = {
-            sweep.workload for system in self.plan.systems.values() for sweep in system.sweeps.values()
-        }
-        return sorted((stored | planned) & self._figures.keys())
-
-    def _figure_files(self, workload: str) -> list[str]:
-        return [
-            f"{paths.FIGURES}/{workload}-{figure}.{extension}"
-            for figure in self._figures[workload]
-            for extension in FORMATS
-        ]
-
-    def _draw_arguments(self, workload: str) -> list[str]:
-        return [workload, *(f"{figure}={kind}" for figure, kind in self._figures[workload].items())]
+    def cover_inputs(self, document: str) -> Callable[[Wildcards], list[str]]:
+        """A new title or logo makes this document stale, and no figure."""
+        return lambda wildcards: [] if cover.is_current(self.study, Path(document)) else [str(self.plan.file)]
 
     def figure_files(self, wildcards: Wildcards) -> list[str]:
-        diagrams = [file.format(system=name) for name in systems_to_draw(self.plan) for file in DIAGRAM]
-        return [file for name in self._workloads() for file in self._figure_files(name)] + diagrams
+        drawings = self.drawings
+        figures = [
+            file
+            for name in drawings.workloads(self.plan)
+            for file in outputs.figure_files(name, drawings.figures[name])
+        ]
+        return list(map(str, [*figures, *outputs.diagram_files(drawings.systems(self.plan))]))
 
     def figure_rules(self) -> list[tuple[str, list[str], list[str]]]:
         """For each workload: a name for its rule, its files, and its job's arguments."""
         return [
             (
                 name if name.isidentifier() else short_hash(name),
-                self._figure_files(name),
-                self._draw_arguments(name),
+                outputs.figure_files(name, figures),
+                self.drawings.arguments(name),
             )
-            for name in self._figures
+            for name, figures in self.drawings.figures.items()
         ]
 
     def close(self, jobs_succeeded: bool) -> None:
@@ -205,8 +193,10 @@ class Invocation:
         jobs = [
             ["manifest"],
             ["tables"],
-            *(["draw", *self._draw_arguments(name)] for name in self._workloads()),
-            ["diagrams", *systems_to_draw(self.plan)],
+            *(["draw", *self.drawings.arguments(name)] for name in self.drawings.workloads(self.plan)),
+            ["diagrams", *self.drawings.systems(self.plan)],
+            ["report"],
+            ["poster"],
         ]
         program = [sys.executable, str(paths.BOOT), "wattmark.workflow.jobs"]
         log = str(paths.SCRATCH / "logs" / "after_error.log")

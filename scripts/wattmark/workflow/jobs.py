@@ -17,7 +17,7 @@ from wattmark.runner import images
 from wattmark.runner.lock import host_lock
 from wattmark.runner.process import StoppedError
 from wattmark.runner.sweep import Assignment, OutOfTimeError, Sweep
-from wattmark.workflow import slurm
+from wattmark.workflow import cover, slurm
 from wattmark.workflow.plan import Plan
 
 # sysexits.h's "try again": Snakemake's retry asks for the next allocation.
@@ -99,8 +99,22 @@ def diagrams(plan: Plan, *systems: str) -> None:
             draw_system(system, paths.RESULTS, paths.FIGURES)
 
 
+def poster(plan: Plan) -> None:
+    from wattmark.publishing.poster import write_poster
+
+    with host_lock(alone=False), cover.writing(plan.study, paths.POSTER):
+        write_poster(plan.study, paths.RESULTS)
+
+
+def report(plan: Plan) -> None:
+    from wattmark.publishing.report import write_report
+
+    with host_lock(alone=False), cover.writing(plan.study, paths.REPORT):
+        write_report(plan.study, paths.RESULTS)
+
+
 COMMANDS: dict[str, Callable[..., None]] = {
-    job.__name__: job for job in (pull, sweep, manifest, tables, draw, diagrams)
+    job.__name__: job for job in (pull, sweep, manifest, tables, draw, diagrams, poster, report)
 }
 
 
