@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from wattmark.publishing.findings import contrasts, health, limits, rates
+from wattmark.publishing.findings import contrasts, health, limits, money, rates
 from wattmark.publishing.findings.finding import Finding
 from wattmark.publishing.findings.results import read_results
 
@@ -17,9 +17,11 @@ def findings(results: Path) -> list[Finding]:
         *contrasts.between_systems(tables),
         *contrasts.per_watt(tables),
         *rates.scaling(tables),
+        *money.costs(tables),
         *contrasts.speed_ups(tables),
         *limits.roofs(tables),
         *limits.link_classes(tables),
+        *health.slow_cards(tables),
         *health.slow_links(tables),
         *health.wiring_faults(tables),
         *health.endurance(tables),

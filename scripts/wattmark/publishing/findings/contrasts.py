@@ -41,7 +41,7 @@ def _contrast(topic: str, pair: list[Result], names: list[str], shared: str, mea
     )
     if reason := why_unclear(*spans):
         text = f"{shared}: no clear difference between {first_name} and {second_name}, since {reason}"
-        flags = wording.doubts(*pair, spans=[span._replace(runs=2) for span in spans])
+        flags = wording.flagged(*(side.row for side in pair))
         return Finding(topic, wording.NO_CLEAR_DIFFERENCE, f"{text}: {figures}.{flags}")
     ratio = wording.times(max(spans).median / min(spans).median)
     text = f"{shared}: {first_name} {measure.ahead.format(ratio)} {second_name}, {figures}."
@@ -61,7 +61,7 @@ def _entrants(group: list[Result], measure: Measure) -> list[Result]:
     return max(complete, key=lambda entrants: measure.merit(entrants[0]), default=everyone)
 
 
-def _fields(results: list[Result], measure: Measure, *also_alike: str) -> list[list[Result]]:
+def like_fields(results: list[Result], measure: Measure, *also_alike: str) -> list[list[Result]]:
     """Of the work that most systems share: on the fewest devices, and on the most."""
     groups = grouped(
         (result for result in results if measure.span(result).low > 0),
@@ -80,7 +80,7 @@ def _fields(results: list[Result], measure: Measure, *also_alike: str) -> list[l
     ]
 
 
-def _leader_against_next(topic: str, field: list[Result], measure: Measure, *notes: str) -> Finding:
+def leader_against_next(topic: str, field: list[Result], measure: Measure, *notes: str) -> Finding:
     pair = field[:2]
     differing = [key for key in TUNING if wording.setting(pair[0], key) != wording.setting(pair[1], key)]
     other_command = pair[0].params.get("command") != pair[1].params.get("command")
@@ -98,10 +98,10 @@ def _leader_against_next(topic: str, field: list[Result], measure: Measure, *not
 def between_systems(tables: Tables) -> Iterator[Ranked]:
     for results, rank, detail_rank in tables.works():
         measure = SCORE if results[0]["kind"] == "command" else SPEED
-        for index, field in enumerate(_fields(results, measure)):
+        for index, field in enumerate(like_fields(results, measure)):
             yield (
                 detail_rank if index else rank,
-                _leader_against_next("System against system", field, measure),
+                leader_against_next("System against system", field, measure),
             )
 
 
@@ -109,17 +109,16 @@ def per_watt(tables: Tables) -> Iterator[Ranked]:
     for results, _, rank in tables.works():
         powered = [result for result in results if result["per_watt"]]
         # Node power counts the idle GPUs too, so the widest run is the fairest.
-        if fields := _fields(powered, PER_WATT, "power_scope"):
+        if fields := like_fields(powered, PER_WATT, "power_scope"):
             scope = wording.SCOPES[fields[-1][0]["power_scope"]]
-            yield rank, _leader_against_next("Per watt", fields[-1], PER_WATT, scope)
+            yield rank, leader_against_next("Per watt", fields[-1], PER_WATT, scope)
         elif powered and rank < Rank.MINOR:
             fastest = best(representative(powered))
             unit = f"{fastest['unit']}/W"
             text = (
                 f"{wording.work(fastest)} on {wording.system(fastest)} gives "
                 f"{wording.with_range(fastest.per_watt, unit)} at {float(fastest['power_w']):,.0f} W "
-                f"({wording.SCOPES[fastest['power_scope']]}), on {wording.devices(fastest)}"
-                f"{wording.bracketed(wording.settings(fastest))}."
+                f"({wording.SCOPES[fastest['power_scope']]}){wording.where(fastest)}."
                 + wording.doubts(fastest, spans=[fastest.per_watt])
             )
             yield rank, Finding("Per watt", wording.amount(fastest.per_watt.median, unit), text)

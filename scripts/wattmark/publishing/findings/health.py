@@ -1,12 +1,11 @@
-"""What is amiss: slow links, wiring faults, a drop under long load, and points without a number."""
+"""What is amiss: slow links and cards, wiring faults, a drop under long load, and points without a number."""
 
-import textwrap
 from collections import Counter
 from collections.abc import Iterator
 
 from wattmark.publishing.findings import wording
 from wattmark.publishing.findings.finding import Finding, Rank, Ranked
-from wattmark.publishing.findings.results import Tables, flags_of, grouped
+from wattmark.publishing.findings.results import Row, Tables, flags_of, grouped
 from wattmark.publishing.findings.spread import LEAST_DIFFERENCE, LEAST_DIFFERENCE_OF_SINGLE_RUNS
 
 MOST_NAMED = 3
@@ -17,25 +16,47 @@ def _first_few(sentences: list[str], table: str) -> str:
     return " ".join(sentences[:MOST_NAMED]) + f" {more} more are in {table}." * (more > 0)
 
 
+def _is_clearly_slow(link: Row) -> bool:
+    """One whose best run comes near its kind may only have been disturbed."""
+    return link["slow"] == "true" and float(link["max"]) < (1 - LEAST_DIFFERENCE) * float(link["kind_median"])
+
+
 def slow_links(tables: Tables) -> Iterator[Ranked]:
-    imported = {(row["system"], row["point"]) for row in tables.summary if row["origin"] == "imported"}
-    # A link whose best run is as fast as its kind may only have been disturbed.
-    slow = [
-        row
-        for row in tables.table("links")
-        if row["slow"] == "true" and float(row["max"]) < float(row["kind_median"])
-    ]
-    for rows in grouped(slow, lambda row: row["system"]):
+    for rows in grouped(filter(_is_clearly_slow, tables.table("links")), lambda row: row["system"]):
         rows.sort(key=lambda row: float(row["median"]) / float(row["kind_median"]))
         links = [same[0] for same in grouped(rows, lambda row: (row["source"], row["target"]))]
-        name = tables.labels[rows[0]["system"]]
-        name += " (imported)" * ((rows[0]["system"], rows[0]["point"]) in imported)
-        text = (
-            f"On {name}, {_first_few([row['finding'] for row in links], 'links.csv')}"
-            + " It rests on a single run." * all(row["min"] == row["max"] for row in links)
-            + wording.flagged(set().union(*map(flags_of, links)))
-        )
+        named = _first_few([row["finding"] for row in links], "links.csv")
+        text = f"On {tables.system(links[0])}, {named}{wording.link_doubts(links)}"
         yield Rank.FAULT, Finding("Slow links", wording.counted(len(links), "slow link"), text, True)
+
+
+def _card_fault(rows: list[Row]) -> str:
+    """Its worst point. A program's own last words are left to the report's table of failures."""
+    worst = max(rows, key=lambda row: (row["slow"] == "true", abs(float(row["change_percent"] or 0))))
+    if worst["slow"] == "true":
+        return worst["finding"]
+    return f"GPU {worst['gpu']} failed on {worst['workload']}, which others ran."
+
+
+def slow_cards(tables: Tables) -> Iterator[Ranked]:
+    def card(row: Row) -> tuple[str, ...]:
+        return (row["uuid"],) if row["uuid"] else (row["host"], row["gpu"])
+
+    rows = [row for row in tables.table("gpus") if not flags_of(row) & NEVER_HIGHLIGHTED]
+    for own in grouped(rows, lambda row: row["system"]):
+        name, count = tables.system(own[0]), len(set(map(card, own)))
+        amiss = [row for row in own if row["verdict"] in ("slower", "failed")]
+        if faulty := grouped(amiss, card):
+            text = f"On {name}, {_first_few(list(map(_card_fault, faulty)), 'gpus.csv')}"
+            text += " It rests on single runs." * any(row["repeats"] == "1" for row in amiss)
+            headline = f"{len(faulty)} of {count} GPUs amiss"
+            yield Rank.FAULT, Finding("Each GPU", headline, text + wording.flagged(*amiss), True)
+        elif count > 1:
+            unsure = len({card(row) for row in own if row["verdict"] == "unclear"})
+            text = f"On {name}, none of {count} GPUs is clearly slower than the others on the same work."
+            text += f" For {unsure} of them the runs are too few or too spread to be sure." * bool(unsure)
+            headline = "None clearly slow" if unsure else "No slow GPU"
+            yield Rank.HARDWARE, Finding("Each GPU", headline, text + wording.flagged(*own))
 
 
 def wiring_faults(tables: Tables) -> Iterator[Ranked]:
@@ -49,7 +70,11 @@ def wiring_faults(tables: Tables) -> Iterator[Ranked]:
 
 def endurance(tables: Tables) -> Iterator[Ranked]:
     """Each system's worst. A run is compared with itself, so every repeat must show the drop."""
-    drops = [result for result in tables.results if result["metric"] == "drop" and result.is_held]
+    drops = [
+        result
+        for result in tables.results + tables.on_other_cards
+        if result["metric"] == "drop" and result.is_held
+    ]
     for own in grouped(drops, lambda result: result["system"]):
         judged = []
         for drop in own:
@@ -68,30 +93,34 @@ def endurance(tables: Tables) -> Iterator[Ranked]:
         yield Rank.FAULT if is_clear else Rank.HARDWARE, Finding("Endurance", headline, text, is_clear)
 
 
+def _places(tables: Tables, points: list[Row]) -> str:
+    counts = Counter(
+        f"{row['workload']} on {tables.labels[row['system']]}" + " (imported)" * (row["origin"] == "imported")
+        for row in points
+    )
+    named = [f"{count} of {place}" for place, count in counts.most_common(MOST_NAMED)]
+    return wording.listed(named + ["others"] * (len(counts) > MOST_NAMED))
+
+
+def _points_with(tables: Tables, flag: str) -> dict[tuple[str, str], Row]:
+    return {(row["system"], row["point"]): row for row in tables.summary if flag in flags_of(row)}
+
+
 def failures(tables: Tables) -> Iterator[Ranked]:
-    """Points of which no run finished, and those that did not train. Not fitting in memory is no fault."""
-    for flag, topic, fate in (
-        ("failed", "Failures", "gave no number"),
-        (
-            "loss_not_finite",
-            "Loss not finite",
-            "did not train, since the loss went to NaN, and no finding uses them",
-        ),
-    ):
-        points = {(row["system"], row["point"]): row for row in tables.summary if flag in flags_of(row)}
-        if not points:
-            continue
-        places = Counter(
-            f"{row['workload']} on {tables.labels[row['system']]}"
-            + " (imported)" * (row["origin"] == "imported")
-            for row in points.values()
+    """Not fitting in memory is no fault. A cause is a program's own words, which do not belong on a poster."""
+    if points := _points_with(tables, "failed"):
+        runs = {row["record"]: row for row in tables.table("runs") if (row["system"], row["point"]) in points}
+        fates = Counter(row["status"] for row in runs.values() if row["status"] in wording.FAILURES)
+        told = wording.listed(
+            [f"{count} {wording.FAILURES[status]}" for status, count in fates.most_common()]
         )
-        named = [f"{count} of {place}" for place, count in places.most_common(MOST_NAMED)]
-        named += ["others"] * (len(places) > MOST_NAMED)
-        causes = Counter(row["notes"] for row in points.values() if row["notes"] and flag == "failed")
-        text = f"Points that {fate}: {wording.listed(named)}." + "".join(
-            f" {'The commonest' if len(causes) > 1 else 'The'} cause: {textwrap.shorten(cause, 160)}"
-            for cause, _ in causes.most_common(1)
+        text = f"Points with no finished run: {_places(tables, list(points.values()))}."
+        text += f" Of their runs, {told}." * bool(told)
+        yield Rank.FAILURE, Finding("Failures", f"{wording.counted(len(points), 'point')} failed", text, True)
+    if points := _points_with(tables, "loss_not_finite"):
+        places = _places(tables, list(points.values()))
+        text = f"Points whose loss went to NaN, so that they did not train: {places}. No finding uses them."
+        yield (
+            Rank.FAILURE,
+            Finding("Did not train", f"{wording.counted(len(points), 'point')} left out", text, True),
         )
-        headline = wording.counted(len(points), "point") + (" failed" if flag == "failed" else " left out")
-        yield Rank.FAILURE, Finding(topic, headline, text, True)

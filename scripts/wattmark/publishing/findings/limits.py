@@ -2,21 +2,28 @@
 
 from collections.abc import Iterator
 
+from wattmark.analysis.wiring import UNKNOWN
 from wattmark.publishing.findings import wording
 from wattmark.publishing.findings.finding import Finding, Rank, Ranked
-from wattmark.publishing.findings.results import NEVER_HIGHLIGHTED, Result, Tables, best, flags_of, grouped
+from wattmark.publishing.findings.results import (
+    NEVER_HIGHLIGHTED,
+    SAME_WINDOW,
+    Result,
+    Tables,
+    best,
+    flags_of,
+    grouped,
+)
 
 _SAME_ROOF = ("system", "series", "device_kind", "backend", "precision")
-_SAME_WINDOW = ("system", "series", "point", "window")
+PATHS = ("GPU to GPU", "host to GPU", "GPU to host")
 PEAKS = {"peak_compute": "nominal_compute", "peak_bandwidth": "nominal_bandwidth"}
 
 
 def _beside(tables: Tables, result: Result, metric: str) -> Result | None:
     """Another metric of the same windows."""
     others = tables.metric(result["kind"], metric)
-    return next(
-        (other for other in others if other.cells(*_SAME_WINDOW) == result.cells(*_SAME_WINDOW)), None
-    )
+    return next((other for other in others if other.cells(*SAME_WINDOW) == result.cells(*SAME_WINDOW)), None)
 
 
 def _peaks(tables: Tables, metric: str) -> list[Result]:
@@ -68,7 +75,8 @@ def roofs(tables: Tables) -> Iterator[Ranked]:
             headlines.append(share or figure)
         backends = wording.listed(sorted({wording.setting(peak, "backend") for peak in shown} - {""}))
         text = (
-            f"{wording.system(shown[0])} sustains {wording.listed(parts)}, on {wording.devices(shown[0])}"
+            f"{wording.system(shown[0])} sustains {wording.listed(parts)}"
+            + f", on {wording.devices(shown[0])}" * (not shown[0].is_cpu)
             + f" through {backends}" * bool(backends)
             + f".{wording.doubts(*shown)}"
         )
@@ -77,33 +85,23 @@ def roofs(tables: Tables) -> Iterator[Ranked]:
 
 def link_classes(tables: Tables) -> Iterator[Ranked]:
     """For each system: its links between GPUs, or else those with the host."""
-    points = {
-        result.cells("system", "point"): result for result in tables.metric("interconnect", "bandwidth")
-    }
     rows = [row for row in tables.table("links") if not flags_of(row) & NEVER_HIGHLIGHTED]
     for index, own in enumerate(grouped(rows, lambda row: row["system"])):
-        maps = grouped(own, lambda row: row["point"])
-        links = max(maps, key=lambda links: (len(links), max(float(row["median"]) for row in links)))
-        path = next(path for path in ("GPU to GPU", "host to GPU", "GPU to host") if path in _paths(links))
-        links = [row for row in links if row["path"] == path]
-        classes = sorted(grouped(links, lambda row: row["link_class"]), key=lambda c: int(c[0]["link_class"]))
-        parts = [
-            f"{wording.counted(len(members), 'link')} at "
-            f"{wording.amount(float(members[0]['class_median']), members[0]['unit'])}"
-            + wording.bracketed(*sorted({row["link_kind"] for row in members} - {"unknown"}))
-            for members in classes
-        ]
-        result = points.get((links[0]["system"], links[0]["point"]))
-        name = wording.system(result) if result else tables.labels[links[0]["system"]]
-        is_single = all(row["min"] == row["max"] for row in links)
-        text = (
-            f"From {path}, one way, {name} has {wording.listed(parts)}."
-            + " It rests on a single run." * is_single
-            + wording.flagged(set().union(*map(flags_of, links)))
+        links = max(
+            grouped(own, lambda row: (row["point"], row["path"])),
+            key=lambda links: (-PATHS.index(links[0]["path"]), len(links), float(links[0]["class_median"])),
         )
-        headline = wording.amount(float(classes[0][0]["class_median"]), links[0]["unit"])
-        yield Rank.MINOR if index else Rank.HARDWARE, Finding("Links", headline, text)
-
-
-def _paths(links: list[dict[str, str]]) -> set[str]:
-    return {row["path"] for row in links}
+        classes = grouped(
+            sorted(links, key=lambda row: int(row["link_class"])), lambda row: row["link_class"]
+        )
+        rates = [wording.amount(float(members[0]["class_median"]), members[0]["unit"]) for members in classes]
+        parts = [
+            f"{wording.counted(len(members), 'link')} at {rate}"
+            + wording.bracketed(*sorted({row["link_kind"] for row in members} - {UNKNOWN}))
+            for members, rate in zip(classes, rates, strict=True)
+        ]
+        text = f"From {links[0]['path']}, one way, {tables.system(links[0])} has {wording.listed(parts)}."
+        yield (
+            Rank.MINOR if index else Rank.HARDWARE,
+            Finding("Links", rates[0], text + wording.link_doubts(links)),
+        )

@@ -23,8 +23,7 @@ def best_results(tables: Tables) -> Iterator[Ranked]:
         share, roofs = share_of_bound(tables, top)
         text = (
             f"{wording.work(top)} on {wording.system(top)} reaches "
-            f"{wording.with_range(top.value, top['unit'])}{power}, "
-            f"on {wording.devices(top)}{wording.bracketed(wording.settings(top))}."
+            f"{wording.with_range(top.value, top['unit'])}{power}{wording.where(top)}."
             + " Lower is better." * (top["better"] == "lower")
             + f" That is {share:.0%} of its roofline bound." * bool(roofs)
             + wording.doubts(top, *roofs)

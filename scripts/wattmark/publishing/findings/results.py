@@ -11,6 +11,7 @@ from wattmark.analysis.spreadsheet import read_table
 from wattmark.publishing.captions import workload_order, workload_title
 from wattmark.publishing.findings.finding import Rank
 from wattmark.publishing.findings.spread import Span
+from wattmark.study.points import OTHER_CARD
 
 Row = dict[str, str]
 Item = TypeVar("Item")
@@ -18,6 +19,7 @@ NEVER_HIGHLIGHTED = {"loss_not_finite", "logical_devices"}
 APPLICATIONS = ("resnet50", "detonation", "command")
 # Their rows measure unlike things, and have findings of their own.
 NO_SINGLE_RESULT = ("roofline", "interconnect")
+SAME_WINDOW = ("system", "series", "point", "window")
 _SETTINGS = ("engine", "backend", "mode", "devices", "batch_size", "precision", "xla", "variant", "case")
 
 
@@ -75,6 +77,11 @@ class Result:
         return "duration_s" in self.params
 
     @property
+    def card(self) -> int | None:
+        """The GPU that `each_gpu` moved it to. Only findings about faults look at other cards."""
+        return self.params.get(OTHER_CARD)
+
+    @property
     def title(self) -> str:
         return workload_title(self["workload"], self["kind"])
 
@@ -90,9 +97,18 @@ class Tables:
     labels: dict[str, str]
     summary: list[Row]
     results: list[Result]  # those that may be highlighted, of every metric
+    on_other_cards: list[Result]
 
     def table(self, name: str) -> list[Row]:
         return read_table(self.folder / f"{name}.csv")
+
+    def system(self, row: Row) -> str:
+        """Its name, for a row of a table that does not give the origin."""
+        is_imported = any(
+            (other["system"], other["point"], other["origin"]) == (row["system"], row["point"], "imported")
+            for other in self.summary
+        )
+        return self.labels[row["system"]] + " (imported)" * is_imported
 
     def metric(self, kind: str, name: str) -> list[Result]:
         return [result for result in self.results if result.cells("kind", "metric") == (kind, name)]
@@ -146,4 +162,7 @@ def read_results(folder: Path) -> Tables:
         for row in summary
         if row["median"] and row["burst"] != "true" and not flags_of(row) & NEVER_HIGHLIGHTED
     ]
-    return Tables(folder, labels, summary, _current(results))
+    usual = [result for result in results if result.card is None]
+    return Tables(
+        folder, labels, summary, _current(usual), [result for result in results if result.card is not None]
+    )

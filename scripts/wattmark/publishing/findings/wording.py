@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 
-from wattmark.publishing.findings.results import Result, flags_of
+from wattmark.publishing.findings.results import Result, Row, flags_of
 from wattmark.publishing.findings.spread import Span
 from wattmark.records.cases import case_text
 from wattmark.records.flags import FLAGS
@@ -13,6 +13,12 @@ SCOPES = {"cpu+gpu": "CPU and GPU power", "gpu": "GPU power only", "cpu": "CPU p
 NAMES = {
     **{"jax": "JAX", "tensorflow": "TensorFlow", "cuda": "CUDA", "hip": "HIP"},
     **{"opencl": "OpenCL", "openmp": "OpenMP", "c": "C"},
+}
+FAILURES = {
+    "crashed": "crashed",
+    "timed_out": "ran out of time",
+    "check_failed": "gave a wrong answer",
+    "no_metric": "printed no result",
 }
 SETTINGS = ("precision", "xla", "batch_size", "variant", "case", "engine", "backend")
 _LARGE = ((1e12, "trillion"), (1e9, "billion"), (1e6, "million"))
@@ -53,7 +59,13 @@ def system(result: Result) -> str:
 
 
 def devices(result: Result) -> str:
-    return "the CPU" if result.is_cpu else counted(result.devices, "GPU")
+    return (
+        "the CPU"
+        if result.is_cpu
+        else counted(result.devices, "GPU")
+        if result.card is None
+        else f"GPU {result.card}"
+    )
 
 
 def work(result: Result) -> str:
@@ -79,13 +91,24 @@ def bracketed(*parts: str) -> str:
     return f" ({text})" if text else ""
 
 
-def flagged(flags: Iterable[str]) -> str:
-    words = [FLAGS.get(flag, flag) for flag in sorted(flags)]
-    return f" Flagged: {'; '.join(words)}." if words else ""
+def where(result: Result) -> str:
+    """To follow a figure. A CPU is said with the system's name."""
+    return f", on {devices(result)}" * (not result.is_cpu) + bracketed(settings(result))
+
+
+def flagged(*rows: Row, but: Iterable[str] = ()) -> str:
+    flags = set().union(*map(flags_of, rows)).difference(but)
+    return f" Flagged: {'; '.join(FLAGS.get(flag, flag) for flag in sorted(flags))}." if flags else ""
 
 
 def doubts(*results: Result, spans: Sequence[Span] = ()) -> str:
     """Sentences to end a finding with. `spans` are the figures quoted, if they are not the results."""
     singles = sum(span.runs < 2 for span in spans or [result.value for result in results])
     basis = {0: "", 1: " It rests on a single run."}.get(singles, " It rests on single runs.")
-    return basis + flagged(set().union(*(flags_of(result.row) for result in results)))
+    return basis + flagged(*(result.row for result in results), but=["few_repeats"] * bool(singles))
+
+
+def link_doubts(links: list[Row]) -> str:
+    """links.csv does not count repeats, but only a single run has no range."""
+    is_single = all(row["min"] == row["max"] for row in links)
+    return " It rests on a single run." * is_single + flagged(*links, but=["few_repeats"] * is_single)

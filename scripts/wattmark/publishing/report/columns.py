@@ -4,19 +4,16 @@ import json
 from collections.abc import Mapping
 from functools import cache
 
-from wattmark.publishing.findings.wording import NAMES, SCOPES
+from wattmark.publishing.findings.wording import FAILURES, NAMES, SCOPES
 from wattmark.publishing.report.grid import Column, Row, number, prose, word
 from wattmark.records.cases import case_text
 from wattmark.records.flags import FLAGS
+from wattmark.study.points import OTHER_CARD
 
 STATUSES = {
     "ok": "finished",
-    "crashed": "crashed",
-    "timed_out": "ran out of time",
-    "check_failed": "gave a wrong answer",
-    "no_metric": "printed no result",
-    "out_of_memory": FLAGS["out_of_memory"],
-    "skipped": FLAGS["skipped"],
+    **FAILURES,
+    **{status: FLAGS[status] for status in ("out_of_memory", "skipped")},
 }
 
 
@@ -24,8 +21,9 @@ def flag_words(row: Row) -> str:
     return "; ".join(FLAGS.get(flag, flag) for flag in row["flags"].split(";") if flag)
 
 
-def moment(text: str) -> str:
-    return text[:16].replace("T", " ")
+def started(row: Row) -> str:
+    """An imported run's time may be that of its import, so the provenance gives it, if it is known."""
+    return row["measured_at"][:16].replace("T", " ") if row["origin"] == "measured" else ""
 
 
 def system(labels: Mapping[str, str]) -> Column:
@@ -51,7 +49,7 @@ def _case(case: str) -> str:
 def _setting(row: Row) -> str:
     is_logical = row["device_kind"] == "cpu" and row["devices"] != "1"
     params = json.loads(row["params"])
-    card = params.get("other_card", row.get("other_card") or params.get("device_ids"))
+    card = params.get(OTHER_CARD, row["device_ids"] if "device_ids" in params else None)
     words = [
         row["mode"].replace("_", " "),
         row["precision"],

@@ -23,7 +23,8 @@ class Account:
 
 
 def dates(runs: list[Row]) -> str:
-    days = [row["measured_at"][:10] for row in runs]
+    """Of the measured runs: an imported one may bear the time of its import."""
+    days = [row["measured_at"][:10] for row in runs if row["origin"] == "measured"]
     return " to ".join(dict.fromkeys([min(days), max(days)])) if days else ""
 
 
@@ -33,15 +34,15 @@ def _origin(runs: list[Row]) -> str:
     )
 
 
-def _gigabytes(size_bytes: int | None) -> str:
-    return f"{size_bytes / 1e9:,.0f} GB" if size_bytes else ""
+def _gibibytes(size_bytes: int | None) -> str:
+    return f"{size_bytes / 2**30:,.0f} GiB" if size_bytes else ""
 
 
 def _hardware(series: Series) -> dict[str, str]:
     if not (node := series.node):
         return {}
     cards = Counter(
-        ", ".join(filter(None, [gpu.name, _gigabytes(gpu.memory_bytes), gpu.architecture]))
+        ", ".join(filter(None, [gpu.name, _gibibytes(gpu.memory_bytes), gpu.architecture]))
         + (f", limited to {gpu.power_limit_w:.0f} W" if gpu.power_limit_w else "")
         for gpu in node.gpus
     )
@@ -49,7 +50,7 @@ def _hardware(series: Series) -> dict[str, str]:
         "CPU": ", ".join(
             filter(None, [node.cpu_model, counted(node.cpu_cores, "core") * bool(node.cpu_cores)])
         ),
-        "Memory": _gigabytes(node.memory_bytes),
+        "Memory": _gibibytes(node.memory_bytes),
         "GPUs": "; ".join(f"{count} \N{MULTIPLICATION SIGN} {card}" for card, count in cards.items()),
         "Driver": node.driver or "",
         "Kernel": node.kernel,
@@ -90,7 +91,7 @@ def account(series: Series, label: str) -> Account:
     facts = {
         "Opened because": series.opened_because,
         "Runs": _origin(series.runs),
-        "Dates, UTC": dates(series.runs),
+        "Measured, UTC": dates(series.runs),
         "Effort": ", ".join(sorted({row["effort"] for row in series.runs} - {""})),
         "Hosts": ", ".join(sorted({row["host"] for row in series.runs} - {""})),
         **_hardware(series),

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from wattmark.publishing.catalogue import Plate
 
 LARGEST_SVG_BYTES = 400_000  # past it, as with a long trace, the PNG is lighter and quicker to show
-PNG_DOTS_AN_INCH, CSS_PIXELS_AN_INCH = 130, 104
+PNG_DOTS_AN_INCH, CSS_PIXELS_AN_INCH = 130, 96
 _NOT_IN_XML = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]|\xef\xbf[\xbe\xbf]")
 
 

@@ -182,7 +182,7 @@ def runs(rows: list[Row], labels: Labels) -> Grid | None:
         *(columns.system(labels), SERIES, WORKLOAD, *SETTING, number("Repeat", "repeat")),
         *(word("Status", _status), number("Result", "value"), columns.UNIT, POWER[0]),
         *(
-            word("Started, UTC", lambda row: columns.moment(row["measured_at"])),
+            word("Started, UTC", columns.started),
             word("Host", "host"),
             FLAGGED,
         ),
