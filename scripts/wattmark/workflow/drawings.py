@@ -8,7 +8,7 @@ from wattmark import paths
 from wattmark.publishing.catalogue import figure_names, has_price
 from wattmark.records.store import Store, load
 from wattmark.study.config import NAME_PATTERN, Study, System
-from wattmark.study.points import OTHER_CARD, wants_each_gpu, workload_entries
+from wattmark.study.points import OTHER_CARD, workload_entries
 from wattmark.workflow.plan import Plan
 
 Kinds = dict[str, str]  # a figure's name, to the kind of workload whose rows it shows
@@ -66,7 +66,7 @@ def _figures_by_workload(study: Study, run_folders: list[Path]) -> dict[str, Kin
             entry.name,
             entry.workload.kind,
             entry.options.duration_s is not None,
-            wants_each_gpu(study, system, entry),
+            entry.each_gpu,
         )
         for name, system in (study.systems or {"": System()}).items()
         for entry in workload_entries(study, name, system)

@@ -107,19 +107,18 @@ def between_systems(tables: Tables) -> Iterator[Ranked]:
 
 def per_watt(tables: Tables) -> Iterator[Ranked]:
     for results, _, rank in tables.works():
-        powered = [result for result in results if result["per_watt"]]
+        powered = [result for result in results if result["per_watt"] and result["power_scope"]]
         # Node power counts the idle GPUs too, so the widest run is the fairest.
         if fields := like_fields(powered, PER_WATT, "power_scope"):
-            scope = wording.SCOPES[fields[-1][0]["power_scope"]]
+            scope = wording.scope(fields[-1][0])
             yield rank, leader_against_next("Per watt", fields[-1], PER_WATT, scope)
         elif powered and rank < Rank.MINOR:
             fastest = best(representative(powered))
             unit = f"{fastest['unit']}/W"
             text = (
                 f"{wording.work(fastest)} on {wording.system(fastest)} gives "
-                f"{wording.with_range(fastest.per_watt, unit)} at {float(fastest['power_w']):,.0f} W "
-                f"({wording.SCOPES[fastest['power_scope']]}){wording.where(fastest)}."
-                + wording.doubts(fastest, spans=[fastest.per_watt])
+                f"{wording.with_range(fastest.per_watt, unit)}{wording.power(fastest)}"
+                f"{wording.where(fastest)}." + wording.doubts(fastest, spans=[fastest.per_watt])
             )
             yield rank, Finding("Per watt", wording.amount(fastest.per_watt.median, unit), text)
 

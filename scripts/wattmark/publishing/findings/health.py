@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from wattmark.publishing.findings import wording
 from wattmark.publishing.findings.finding import Finding, Rank, Ranked
-from wattmark.publishing.findings.results import Row, Tables, flags_of, grouped
+from wattmark.publishing.findings.results import NEVER_HIGHLIGHTED, Row, Tables, flags_of, grouped
 from wattmark.publishing.findings.spread import LEAST_DIFFERENCE, LEAST_DIFFERENCE_OF_SINGLE_RUNS
 
 MOST_NAMED = 3
@@ -18,7 +18,9 @@ def _first_few(sentences: list[str], table: str) -> str:
 
 def _is_clearly_slow(link: Row) -> bool:
     """One whose best run comes near its kind may only have been disturbed."""
-    return link["slow"] == "true" and float(link["max"]) < (1 - LEAST_DIFFERENCE) * float(link["kind_median"])
+    return link["slow"] == "true" and float(link["max"] or link["median"]) < (1 - LEAST_DIFFERENCE) * float(
+        link["kind_median"]
+    )
 
 
 def slow_links(tables: Tables) -> Iterator[Ranked]:
@@ -107,7 +109,7 @@ def _points_with(tables: Tables, flag: str) -> dict[tuple[str, str], Row]:
 
 
 def failures(tables: Tables) -> Iterator[Ranked]:
-    """Not fitting in memory is no fault. A cause is a program's own words, which do not belong on a poster."""
+    """Not fitting in memory is no fault. A cause is a program's own words, and not for a poster."""
     if points := _points_with(tables, "failed"):
         runs = {row["record"]: row for row in tables.table("runs") if (row["system"], row["point"]) in points}
         fates = Counter(row["status"] for row in runs.values() if row["status"] in wording.FAILURES)

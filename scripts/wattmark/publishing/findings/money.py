@@ -17,8 +17,8 @@ def _for_the_price(results: list[Result], costs: dict[tuple[str, ...], Row]) -> 
 
     def span(result: Result) -> Span:
         row = costs[result.cells(*SAME_WINDOW)]
-        median, low, high = (PRICE_UNITS * float(row[f"per_price{end}"]) for end in ("", "_min", "_max"))
-        return Span(median, low, high, result.value.runs)
+        own = Span.of(row["per_price"], row["per_price_min"], row["per_price_max"], row["repeats"])
+        return Span(PRICE_UNITS * own.median, PRICE_UNITS * own.low, PRICE_UNITS * own.high, own.runs)
 
     if not (priced := [result for result in results if costs[result.cells(*SAME_WINDOW)]["per_price"]]):
         return None
@@ -43,9 +43,10 @@ def _electricity(results: list[Result], costs: dict[tuple[str, ...], Row]) -> Fi
     top = best(representative(billed))
     row = costs[top.cells(*SAME_WINDOW)]
     bill = wording.amount(float(row["cost_per_million"]), row["currency"])
+    energy = wording.amount(float(row["kwh_per_million"]), "kWh")
     text = (
-        f"{wording.work(top)} on {wording.system(top)} takes {wording.amount(float(row['kwh_per_million']), 'kWh')} "
-        f"for a million {row['counted']} ({wording.SCOPES[top['power_scope']]}), which cost {bill}"
+        f"{wording.work(top)} on {wording.system(top)} takes {energy} "
+        f"for a million {row['counted']} ({wording.scope(top)}), which cost {bill}"
         f"{wording.where(top)}.{wording.doubts(top)}"
     )
     return Finding(f"Electricity for a million {row['counted']}", bill, text)

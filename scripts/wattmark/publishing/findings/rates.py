@@ -18,12 +18,10 @@ def representative(results: list[Result]) -> list[Result]:
 def best_results(tables: Tables) -> Iterator[Ranked]:
     for results, rank, _ in tables.works():
         top = best(representative(results))
-        power = f" at {float(top['power_w']):,.0f} W" if top["power_w"] else ""
-        power += wording.bracketed(wording.SCOPES.get(top["power_scope"], ""))
         share, roofs = share_of_bound(tables, top)
         text = (
             f"{wording.work(top)} on {wording.system(top)} reaches "
-            f"{wording.with_range(top.value, top['unit'])}{power}{wording.where(top)}."
+            f"{wording.with_range(top.value, top['unit'])}{wording.power(top)}{wording.where(top)}."
             + " Lower is better." * (top["better"] == "lower")
             + f" That is {share:.0%} of its roofline bound." * bool(roofs)
             + wording.doubts(top, *roofs)

@@ -47,8 +47,7 @@ class Result:
         return tuple(self.row[column] for column in columns)
 
     def _span(self, *columns: str) -> Span:
-        median, low, high = map(float, self.cells(*columns))
-        return Span(median, low, high, int(self["repeats"]))
+        return Span.of(*self.cells(*columns, "repeats"))
 
     @property
     def value(self) -> Span:

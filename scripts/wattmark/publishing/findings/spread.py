@@ -14,6 +14,13 @@ class Span(NamedTuple):
     high: float
     runs: int
 
+    @classmethod
+    def of(cls, median: str, low: str, high: str, runs: str) -> "Span":
+        """From a table's cells. An imported table may give no range, which leaves it as unsure as one run."""
+        if not (low and high):
+            return cls(float(median), float(median), float(median), 1)
+        return cls(float(median), float(low), float(high), int(runs or 1 + (low != high)))
+
 
 def why_unclear(first: Span, second: Span) -> str | None:
     """None if one is clearly above the other."""

@@ -91,6 +91,14 @@ def bracketed(*parts: str) -> str:
     return f" ({text})" if text else ""
 
 
+def scope(result: Result) -> str:
+    return SCOPES.get(result["power_scope"], "power of an unstated scope")
+
+
+def power(result: Result) -> str:
+    return f" at {float(result['power_w']):,.0f} W ({scope(result)})" if result["power_w"] else ""
+
+
 def where(result: Result) -> str:
     """To follow a figure. A CPU is said with the system's name."""
     return f", on {devices(result)}" * (not result.is_cpu) + bracketed(settings(result))

@@ -102,7 +102,7 @@ def write_report(study: Study, results: Path) -> None:
         version=__version__,
         spread=spread,
         counts=[counted(len(measured), "system"), counted(len(runs), "run")],
-        dates=origins.dates(runs),
+        dates=origins.dates([row for row in runs if row["origin"] == "measured"]),
         warnings=[finding for finding in found if finding.is_warning],
         highlights=highlights[:MOST_CARDS],
         lesser_findings=highlights[MOST_CARDS:],

@@ -22,8 +22,7 @@ def flag_words(row: Row) -> str:
 
 
 def started(row: Row) -> str:
-    """An imported run's time may be that of its import, so the provenance gives it, if it is known."""
-    return row["measured_at"][:16].replace("T", " ") if row["origin"] == "measured" else ""
+    return row["measured_at"][:16].replace("T", " ")
 
 
 def system(labels: Mapping[str, str]) -> Column:

@@ -23,8 +23,7 @@ class Account:
 
 
 def dates(runs: list[Row]) -> str:
-    """Of the measured runs: an imported one may bear the time of its import."""
-    days = [row["measured_at"][:10] for row in runs if row["origin"] == "measured"]
+    days = [row["measured_at"][:10] for row in runs if row["measured_at"]]  # an imported log may have none
     return " to ".join(dict.fromkeys([min(days), max(days)])) if days else ""
 
 

@@ -1,0 +1,221 @@
+"""What is claimed, and above all what is not."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from support.folder import command
+from support.records import make_tables, store_command, store_point, store_run
+from support.stored import store_metrics
+from wattmark import paths
+from wattmark.publishing.findings import findings
+from wattmark.publishing.findings.spread import Span, why_unclear
+
+UNCLEAR = "No clear difference"
+
+
+def around(median):
+    return [0.99 * median, median, 1.01 * median]
+
+
+def found(topic=None, **config):
+    make_tables(**config)
+    return [finding for finding in findings(paths.RESULTS) if topic in (None, finding.topic)]
+
+
+def test_an_empty_study_has_no_findings():
+    assert found() == []
+
+
+def test_the_best_result_leads_and_says_what_it_is():
+    store_point("a", around(400), power_w=200, scope="gpu")
+    store_point("a", around(6096), precision="bf16", batch_size=256, power_w=600, scope="gpu")
+    best, per_watt = found(systems={"a": {"label": "Node A"}})
+    assert (best.headline, best.is_warning, per_watt.headline) == ("6,096 images/s", False, "10.2 images/s/W")
+    assert best.text == (
+        "ResNet-50 training on Node A reaches 6,096 images/s (6,035 to 6,157) at 600 W (GPU power only), "
+        "on 1 GPU (bf16, no XLA, batch 256, TensorFlow)."
+    )
+
+
+@pytest.mark.parametrize(
+    ("slow", "fast", "headline", "words"),
+    [
+        ([99, 100, 101], [147, 148, 149], "1.48 times", "b is 1.48 times as fast as a"),
+        ([99, 100, 150], [147, 148, 149], UNCLEAR, "their ranges overlap"),
+        ([100, 100.1, 100.2], [101, 101.1, 101.2], UNCLEAR, "within 2%"),
+        ([100], [108], UNCLEAR, "spread unknown"),
+        ([99, 100, 101], [108], UNCLEAR, "spread unknown"),
+        ([100], [148], "1.48 times", "rests on single runs"),
+    ],
+)
+def test_a_difference_is_claimed_only_outside_the_spread(slow, fast, headline, words):
+    store_point("a", slow)
+    store_point("b", fast)
+    (finding,) = found("System against system")
+    assert finding.headline == headline
+    assert words in finding.text
+
+
+@settings(derandomize=True, database=None)
+@given(*[st.lists(st.floats(-1e3, 1e6), min_size=1, max_size=5).map(sorted)] * 2)
+def test_overlapping_runs_are_never_a_clear_difference(first, second):
+    spans = [Span(runs[len(runs) // 2], runs[0], runs[-1], len(runs)) for runs in (first, second)]
+    assert why_unclear(*spans) == why_unclear(*reversed(spans))
+    assert why_unclear(*spans) or first[-1] < second[0] or second[-1] < first[0]
+
+
+@pytest.mark.parametrize(
+    "unlike",
+    [
+        {"precision": "fp16"},
+        {"devices": 2},
+        {"mode": "inference"},
+        {"device_kind": "cpu"},
+        {"duration_s": 60},
+    ],
+)
+def test_unlike_work_is_not_compared(unlike):
+    store_point("a", around(100))
+    store_point("b", around(300), **unlike)
+    assert found("System against system") == []
+
+
+def test_systems_are_compared_at_a_shared_batch_or_else_the_difference_is_named():
+    store_point("a", around(100))
+    store_point("b", around(300), batch_size=256, engine="jax")
+    (finding,) = found("System against system")
+    assert "b (batch 256, JAX) is 3.00 times as fast as a (batch 64, TensorFlow)" in finding.text
+    store_point("b", around(200))
+    (finding,) = found("System against system")
+    assert "batch 64, TensorFlow): b is 2.00 times as fast as a," in finding.text
+
+
+def test_per_watt_compares_like_scopes_only():
+    store_point("a", around(100), power_w=400)
+    store_point("b", around(100), power_w=100, scope="gpu")
+    (alone,) = found("Per watt")
+    assert alone.headline.endswith("images/s/W")
+    store_point("c", around(100), power_w=200)
+    (finding,) = found("Per watt")
+    assert "CPU and GPU power): c does 2.00 times the work per watt of a" in finding.text
+
+
+def test_efficiency_and_speed_ups_stay_within_a_series():
+    store_point("a", around(100))
+    others = ({"devices": 8}, 754.4), ({"precision": "fp16"}, 250), ({"xla": True}, 130)
+    for setting, value in others:
+        store_point("a", around(2 * value), series=2, **setting)
+    assert {finding.topic for finding in found()} == {"ResNet-50 training"}
+    store_point("a", around(200), series=2)
+    assert {finding.topic: finding.headline for finding in found()} == {
+        "ResNet-50 training": "1,509 images/s",
+        "Scaling efficiency": "94.3%",
+        "Precision": "2.50 times",
+        "XLA": "1.30 times",
+    }
+
+
+def test_a_slowdown_is_not_called_a_speed_up():
+    store_point("a", around(100))
+    store_point("a", around(50), xla=True)
+    assert "plain execution is 2.00 times as fast as XLA" in found("XLA")[0].text
+
+
+def test_a_program_of_the_users_may_be_better_lower():
+    for system, devices, seconds in (("a", 1, 80), ("a", 4, 25), ("b", 1, 120)):
+        store_command(system, around(seconds), "run", "s", better="lower", devices=devices)
+    best, against, scaling = found(workloads={"solver": command("run", unit="s", better="lower")})
+    assert (best.headline, against.headline, scaling.headline) == ("25.0 s", "1.50 times", "80.0%")
+    assert "a does 1.50 times as well as b" in against.text
+
+
+def test_a_result_of_zero_gives_no_ratio():
+    for system, devices in (("a", 1), ("a", 2), ("b", 1)):
+        store_command(system, [0, 0, 0], "run", "errors", better="lower", devices=devices)
+    assert [finding.headline for finding in found()] == ["0 errors"]
+
+
+def test_doubt_travels_and_some_results_are_never_highlighted():
+    store_point("nan", around(9000), flags=["loss_not_finite"])
+    store_point("split", around(8000), flags=["logical_devices"], device_kind="cpu", devices=2)
+    store_point("desk", around(3), device_kind="cpu", flags=["thermal_throttling"])
+    best, left_out = found(references="all")
+    assert best.headline == "3.00 images/s"
+    assert "desk (CPU)" in best.text
+    assert best.text.endswith("Flagged: slowed by heat.")
+    assert (left_out.is_warning, "1 of resnet50 on nan" in left_out.text) == (True, True)
+
+
+def test_an_imported_result_says_so():
+    store_metrics("old", "resnet50", {"throughput": (300, "images/s")}, origin="imported", mode="training")
+    assert "old (imported) reaches 300 images/s" in found()[0].text
+
+
+def test_failures_are_counted_and_running_out_of_memory_is_none():
+    store_run("a", None, status="out_of_memory", batch_size=512)
+    assert found() == []
+    store_point("a", [None, None], status="crashed")
+    store_run("a", None, status="timed_out", batch_size=32)
+    (finding,) = found()
+    assert (finding.headline, finding.is_warning) == ("2 points failed", True)
+    assert "2 crashed and 1 ran out of time" in finding.text
+
+
+def test_the_solver_is_set_against_the_roofs_of_its_own_series():
+    kernel = {"backend": "cuda", "precision": "fp64"}
+    solver = {
+        "cell_updates": (1e10, "cells/s"),
+        "flop_rate": (4000, "GFLOP/s"),
+        "memory_rate": (2000, "GB/s"),
+    }
+    store_metrics("a", "detonation", solver, series=2, **kernel)
+
+    def store_roofs(series):
+        for what, unit, peak, nominal in (
+            ("compute", "GFLOP/s", 27e3, 30e3),
+            ("bandwidth", "GB/s", 3200, 4e3),
+        ):
+            metrics = {f"peak_{what}": (peak, unit), f"nominal_{what}": (nominal, unit)}
+            store_metrics("a", "roofline", metrics, series=series, variant=what, **kernel)
+
+    store_roofs(series=1)
+    assert "bound" not in found("Detonation", repeats=1)[0].text
+    store_roofs(series=2)
+    solved, roofs = found(repeats=1)
+    assert (solved.headline, roofs.headline) == ("10.0 billion cells/s", "90% of nominal")
+    assert "62% of its roofline bound" in solved.text
+    assert "3,200 GB/s from memory (80% of nominal)" in roofs.text
+
+
+@pytest.mark.parametrize(
+    ("drops", "headline"),
+    [([6, 7, 8], "7.0% drop"), ([-1, 7, 8], "No clear drop"), ([7], "No clear drop"), ([20], "20.0% drop")],
+)
+def test_an_endurance_drop_must_show_in_every_repeat(drops, headline):
+    for drop in drops:
+        store_metrics("a", "kde", {"rate": (5, "G pairs/s"), "drop": (drop, "%")}, duration_s=600)
+    (finding,) = found("Endurance")
+    assert (finding.headline, finding.is_warning) == (headline, headline != "No clear drop")
+
+
+def test_a_slow_card_is_a_warning_and_a_fast_one_is_no_headline():
+    for gpu, value in enumerate((100, 102, 80, 101)):
+        for each in around(value):
+            card = {"other_card": gpu} if gpu else {}
+            store_metrics("a", "resnet50", {"throughput": (each, "images/s")}, device_ids=str(gpu), **card)
+    best, slow = found()
+    assert (best.headline, slow.headline, slow.is_warning) == ("100 images/s", "1 of 4 GPUs amiss", True)
+    assert "GPU 2" in slow.text
+
+
+def test_prices_give_the_rate_for_the_money_and_the_bill():
+    store_point("a", around(4000), devices=8, power_w=1800)
+    store_point("b", around(3000), devices=8, power_w=2000)
+    prices = {"systems": {"a": {"price": 100_000}, "b": {"price": 50_000}}, "electricity_price": 0.4}
+    by_topic = {finding.topic: finding for finding in found(currency="EUR", **prices)}
+    assert (
+        "b gives 1.50 times the rate for the money of a, 60.0 images/s per 1,000 EUR"
+        in by_topic["For the price"].text
+    )
+    assert by_topic["Electricity for a million images"].headline == "0.0500 EUR"
