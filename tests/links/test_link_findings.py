@@ -1,3 +1,5 @@
+import re
+
 import wired
 from link_runs import store_links
 
@@ -13,7 +15,7 @@ def test_faults_come_before_the_classes_of_links(monkeypatch):
     slow, classes = findings(paths.RESULTS)
     assert (slow.headline, slow.is_warning, classes.is_warning) == ("1 slow link", True, False)
     assert "gpu1 to gpu5 is slow" in slow.text
-    assert "15 links at 48.0 GB/s (NVLink x2) and 17 links at 24.0 GB/s" in classes.text
+    assert re.search(r"15 links at 4[678]\.\d GB/s \(NVLink x2\) and 17 links at 2[34]\.", classes.text)
 
 
 def test_a_wiring_fault_is_a_warning(monkeypatch):

@@ -8,6 +8,8 @@ import pytest
 
 from support import sysfs
 from support.folder import REPOSITORY, command
+from support.reports import snakemake_report
+from wattmark.publishing.captions import CAPTIONS, DOCUMENTS
 from wattmark.workloads.registry import BUILT_IN
 from wattmark.workloads.resnet50.spec import ResNet50
 
@@ -18,6 +20,11 @@ def logged(name):
 
 def order():
     return Path("order").read_text().split()
+
+
+def derived_ns():
+    files = [*Path("results").glob("*.*"), *Path("results/figures").iterdir()]
+    return {path.name: path.stat().st_mtime_ns for path in files}
 
 
 def test_a_real_small_study_on_tensorflow(folder):
@@ -67,10 +74,11 @@ def test_measuring_resumes_and_never_repeats(folder):
     folder.configure(repeats=2, workloads={"a": logged("a"), "b": logged("b")}, systems={"node": {}})
     folder.run()
     assert [set(order()[:2]), set(order()[2:])] == [{"a", "b"}] * 2  # first sweeps before second
-    stored, drawn_ns = folder.stored_bytes(), Path("results/figures/a-scaling.png").stat().st_mtime_ns
+    stored, drawn_ns = folder.stored_bytes(), derived_ns()
+    assert {"poster.pdf", "report.html", "a-scaling.png"} <= drawn_ns.keys()
 
     assert "nothing to measure" in folder.run()
-    assert Path("results/figures/a-scaling.png").stat().st_mtime_ns == drawn_ns
+    assert derived_ns() == drawn_ns
     folder.run("-F")
     folder.run("--delete-all-output")
     assert not Path("results/summary.csv").exists()
@@ -85,7 +93,41 @@ def test_measuring_resumes_and_never_repeats(folder):
     folder.run()
     assert order()[4:] == ["a"]
     assert "New label" in Path("results/figures/b-scaling.svg").read_text()
+    assert "New label" in Path("results/report.html").read_text()
     assert stored.items() <= folder.stored_bytes().items()
+
+
+def test_a_title_a_logo_or_a_price_is_published_without_measuring(folder):
+    def rebuilt(*arguments, **keys):
+        folder.configure(repeats=1, workloads={"a": logged("a")}, **keys)
+        before = derived_ns()
+        folder.run(*arguments)
+        return {name for name, time_ns in derived_ns().items() if before.get(name) != time_ns}
+
+    logo = '<svg xmlns="http://www.w3.org/2000/svg" width="{}" height="9"/>'
+    Path("logo.svg").write_text(logo.format(9))
+    Path("results/figures").mkdir(parents=True)
+    rebuilt(poster={"title": "First", "logo": "logo.svg"})
+    poster = {"title": "Second", "logo": "logo.svg"}
+    assert rebuilt(poster=poster) == {"poster.pdf", "report.html"}
+    assert "<title>Second" in Path("results/report.html").read_text()
+    Path("logo.svg").write_text(logo.format(19))
+    assert rebuilt("poster", poster=poster) == {"poster.pdf"}
+    (system,) = folder.table("systems")
+    assert {"cost.csv", "a-cost.svg", "poster.pdf", "report.html"} <= rebuilt(
+        "figures", systems={system["system"]: {"price": 4}}
+    )
+    assert "2,750 cells/s" in Path("results/report.html").read_text()
+    assert order() == ["a"]
+
+    # It shows what there is, though the config now plans a workload that has no figures.
+    folder.configure(repeats=1, workloads={"a": logged("a"), "b": logged("b")})
+    folder.run("--report", "snakemake.html")
+    assert snakemake_report("snakemake.html") >= {
+        ("a", "a-scaling.svg", CAPTIONS["scaling"][1]),
+        ("Systems", f"{system['system']}-topology.svg", CAPTIONS["topology"][1]),
+        ("Overview", "poster.pdf", DOCUMENTS["poster"][1]),
+    }
 
 
 def test_rerun_and_new_hardware_open_a_series(folder):
@@ -169,7 +211,10 @@ def test_a_named_config_replaces_the_folders(folder):
 def test_the_graph_shows_the_whole_chain(folder):
     folder.configure(systems={"a": {"container": "docker://127.0.0.1:1/never:pulled"}})
     graph = folder.run("--dag")
-    assert all(f'"{rule}' in graph for rule in ("pull_image", "sweep", "manifest", "tables", "all"))
+    assert all(
+        f'"{rule}' in graph
+        for rule in ("pull_image", "sweep", "manifest", "tables", "poster", "report", "all")
+    )
     assert all(f"workload: {name}" in graph and f'"draw_{name}' in graph for name in BUILT_IN)
 
 

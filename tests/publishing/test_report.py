@@ -1,0 +1,158 @@
+"""report.html, in a real browser."""
+
+import json
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from support.folder import command
+from support.needs import need_programs
+from support.records import make_tables, store_command, store_point, store_run
+from wattmark import __version__, paths
+from wattmark.figures.registry import draw_workload
+from wattmark.publishing.report import write_report
+from wattmark.records.store import Store
+from wattmark.study.loading import checked_study
+
+MARKUP = "</title></td><script>window.ran=1</script><img src=x> & {{ 7*7 }} $a_b$"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need_programs("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
+
+
+def written(draw=(), **config):
+    make_tables(**config)
+    for workload, figure, kind in draw:
+        draw_workload(workload, paths.RESULTS, paths.FIGURES, {figure: kind})
+    write_report(checked_study(config), paths.RESULTS)
+    return paths.REPORT.read_text()
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens the page away from its results, as someone who was sent it does."""
+    context, complaints, requests = browser.new_context(offline=True), [], []
+    copy = tmp_path / "sent.html"
+
+    def opened(**config):
+        copy.write_text(written(**config))
+        page = context.new_page()
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("pageerror", complaints.append)
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(copy.as_uri())
+        return page
+
+    yield opened
+    context.close()
+    assert complaints == []
+    assert [url for url in requests if not url.startswith("data:")] == [copy.as_uri()]
+
+
+def column(table, heading):
+    headings = [text.strip() for text in table.locator("th").all_text_contents()]
+    return table.locator(f"tbody td:nth-child({headings.index(heading) + 1})").all_text_contents()
+
+
+def test_tables_sort_by_mouse_and_keyboard_with_empty_cells_last(show):
+    for system, value in (("n10", 1200.4), ("n9", 9), ("n2", 1200.2), ("n1", 80)):
+        store_run(system, value)
+    store_run("n0", None, status="crashed")
+    page = show(repeats=1)
+    table = page.locator("#workload-resnet50 table").first
+    table.get_by_role("columnheader", name="Median").click()
+    assert column(table, "Median") == ["9", "80", "1,200", "1,200", ""]
+    assert column(table, "System") == ["n9", "n1", "n2", "n10", "n0"]  # by the number, not its rounding
+    table.get_by_role("button", name="Median").focus()
+    page.keyboard.press("Enter")
+    assert column(table, "System") == ["n10", "n2", "n1", "n9", "n0"]
+    assert table.locator("[aria-sort=descending]").text_content() == "Median"
+    table.get_by_role("button", name="System").focus()
+    page.keyboard.press("Space")
+    assert column(table, "System") == ["n0", "n1", "n2", "n9", "n10"]
+
+
+def test_a_long_table_is_sorted_and_filtered_whole_and_fits_a_phone(show):
+    for batch in range(1, 61):
+        store_run("a", 10 * batch, batch_size=batch, flags=["thermal_throttling"] * (batch == 55))
+    page = show(repeats=1)
+    grid = page.locator("#workload-resnet50 .grid").first
+    assert grid.get_by_role("status").text_content() == "40 of 60 rows."
+    grid.get_by_role("button", name="Median").dblclick()
+    assert column(grid, "Median")[:2] == ["600", "590"]
+    grid.get_by_role("button", name="Show more").click()
+    assert grid.locator("tbody tr:visible").count() == 60
+    grid.get_by_role("searchbox").fill("HEAT slowed")
+    assert (column(grid, "Batch"), column(grid, "Flags")) == (["55"], ["slowed by heat"])
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate("[...document.links].every(link => document.getElementById(link.hash.slice(1)))")
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_users_text_stays_text_in_the_page_and_its_figures(show):
+    store_command("a", [3, 4, 5], "run", MARKUP)
+    record = store_run("a", None, status="crashed").folder / "record.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"reason": MARKUP}))
+    page = show(
+        draw=[("solver", "scaling", "command")],
+        poster={"title": MARKUP, "authors": [MARKUP]},
+        systems={"a": {"label": f"{MARKUP}\x07"}},
+        workloads={"solver": command("run", unit=MARKUP)},
+    )
+    assert page.title() == page.locator("h1").text_content() == MARKUP
+    assert MARKUP in page.locator(".finding:not(.warning) p").first.text_content()
+    failures = page.locator("#failures table")
+    assert (column(failures, "What happened"), column(failures, "Cause")) == (["crashed"], [MARKUP])
+    assert page.evaluate("[window.ran, document.scripts.length]") == [None, 1]
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True]
+
+
+def test_a_study_with_no_records_has_a_page_that_says_so(show):
+    assert show().locator("h1").text_content() == "Nothing is measured yet"
+
+
+def test_provenance_gives_each_series_and_no_secret():
+    env = {"HF_TOKEN": "old-t0ken", "NCCL_ALGO": "Ring"}
+    store_point("a", [1, 2, 3], env=env, setup="export OTHER=from-setup")
+    store_point("a", [1, 2, 3])
+    record = store_run("a", None, status="crashed", series=2).folder / "record.json"
+    stored = {"reason": "refused: old-t0ken", "software": {"container": "docker://image@sha256:abc"}}
+    record.write_text(json.dumps(json.loads(record.read_text()) | stored))
+    (store_run("a", 5, batch_size=8).folder / "record.json").write_text("{")
+    Store(paths.RESULTS).open_series("a", 2, "driver changed from 6.1 to 6.2")
+    system = {
+        "env": {"API_KEY": "new-s3cret", "DATA": "/private", "NCCL_ALGO": "Tree"},
+        "setup": "from-setup",
+    }
+    page = written(systems={"a": system}, workloads={"solver": command("run --key new-s3cret")})
+    assert [secret for secret in ("t0ken", "s3cret", "/private", "from-setup") if secret in page] == []
+    for fact in (
+        "refused: (hidden)",
+        "NCCL_ALGO: Tree",
+        "a, series 1",
+        "driver changed from 6.1 to 6.2",
+        "8 \N{MULTIPLICATION SIGN} Invented GPU, sm_90",
+        "docker://image@sha256:abc",
+        "measured 2026-01-01",
+        f"Wattmark {__version__}",
+        "Passed over the damaged record",
+    ):
+        assert fact in page
+
+
+def test_references_come_with_their_sources_and_prices_with_their_costs(show):
+    store_point("a", [3999, 4000, 4001], devices=8, power_w=1800)
+    page = show(references=["h100"], systems={"a": {"price": 80_000}}, electricity_price=0.4, currency="EUR")
+    cost = page.locator("#cost table")
+    assert column(cost, "Rate per 1,000 EUR") == ["50"]
+    assert column(cost, "Electricity per million, EUR") == ["0.05"]
+    assert "Wattmark" in column(page.locator("#references table").first, "Source")[0]
+    assert "H100" not in page.locator("#findings").text_content()
