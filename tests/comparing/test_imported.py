@@ -49,6 +49,14 @@ def test_a_row_of_a_table_brings_its_own_spread(compared, low, verdict):
     assert compared()[1]["compared"][0]["verdict"] == verdict
 
 
+def test_a_tables_link_is_the_one_from_the_nearest_host_memory(compared):
+    for system, host in (("a", "numa0"), ("b", "numa1")):
+        link = {"params": {"source": host, "target": "gpu0"}}
+        store_log(system, [50], workload="interconnect", window=link, imported_from="table", protocol=system)
+    data = compared()[1]
+    assert (len(data["compared"]), data["differences"]) == (1, [])
+
+
 def test_an_imported_link_matrix_is_judged(compared):
     for system, rate in (("a", 48), ("b", 24)):
         metrics = [{"name": "bandwidth", "unit": "GB/s", "value": rate}]

@@ -97,6 +97,8 @@ def _circumstances(sample: Sample) -> dict[tuple[str, str], str]:
         "device_ids": record.device_ids,
         "numa_binding": "yes" * bool(record.binding),
     }
+    if settings.get("imported_from") == "table":
+        settings.pop("protocol", None)  # only its point's key
     found = {
         ("environment", f"env {name}"): str(value) for name, value in (settings.pop("env", 0) or {}).items()
     }

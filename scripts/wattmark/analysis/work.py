@@ -41,7 +41,9 @@ def case_of(record: Record, params: Mapping[str, Any]) -> Settings:
     ends = {params.get("source"), params.get("target")}
     nearest = {f"gpu{at.gpu_index}": f"numa{at.numa_node}" for at in topology.attachments} if topology else {}
     names |= {nearest[end]: "host" for end in ends if end in nearest}
-    if topology and len(topology.numa_nodes) == 1:
+    if not topology and record.device_ids:  # a row of our own table, whose judged links are the nearest
+        names |= {end: "host" for end in map(str, ends) if end.startswith("numa")}
+    elif topology and len(topology.numa_nodes) == 1:
         names[f"numa{topology.numa_nodes[0].index}"] = "host"
     return {k: names.get(value, value) if k in ("source", "target") else value for k, value in params.items()}
 
@@ -57,11 +59,11 @@ def work_text(point: Point, settings: Mapping[str, Any]) -> str:
     devices, kind = rest.pop("devices", None), str(settings.get("device_kind") or "device").upper()
     words = [point.workload, f"{devices} {kind}" if devices else "", settings.get("backend")]
     words += [rest.pop(key, None) for key in _WORDS_FIRST]
-    words += ["XLA" if rest.pop("xla", None) else "", _shortened(rest.pop("command", ""))]
+    words += ["XLA" if rest.pop("xla", None) else "", _shortened(str(rest.pop("command", "")))]
     if point.kind == "interconnect" and "source" in rest:
         words.append(f"{rest.pop('source')} to {rest.pop('target', '')}")
-    if held_s := rest.pop("duration_s", None):
-        words.append(f"held for {held_s:g} s")
+    if isinstance(rest.get("duration_s"), int | float):
+        words.append(f"held for {rest.pop('duration_s'):g} s")
     if "imported_from" in settings and "engine" in settings:
         words += [f"{key} not stated" for key in ("precision", "xla") if settings.get(key) is None]
     rest.pop("metric", None)  # a pattern
