@@ -77,7 +77,7 @@ def _summarise(rows: list[Row], repeats: int, newest_series: int) -> Row:
     # A median never mixes scopes: it takes the runs of the widest.
     scopes = {row.get("power_scope") for row in rows}
     scope = next((scope for scope in ("cpu+gpu", "gpu", "cpu") if scope in scopes), None)
-    powered = [row for row in rows if scope and row.get("power_scope") == scope]
+    powered = [row for row in rows if (scope or stated) and row.get("power_scope") == scope]
 
     flags = {flag for row in rows for flag in row["flags"].split(";") if flag}
     status = rows[-1]["status"]

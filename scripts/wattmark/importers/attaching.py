@@ -126,7 +126,7 @@ def _gpus_in_use(found: Found, logs: list[Attached], told: Told) -> list[str] | 
         )
     if not on_gpus:
         return []
-    logged = [sensor.name for sensor in fitting.log.sensors]
+    logged = fitting.log.gpus
     if len(logged) < devices:
         raise UserError(
             f"{fitting.path}: it logs {len(logged)} GPU(s), and {found.imported.file} ran on {devices}. "
@@ -168,7 +168,13 @@ def with_power(entry: Entry, found: Found, logs: list[Attached], told: Told) -> 
             flags |= {"short_window"} if len(inside_w) < FEWEST_SAMPLES else set()
     if in_use is None:
         notes.append("No power for the GPUs in use: the logs do not say which they were. Give --gpu-ids.")
-    changes = {"power": _power(means_w, in_use, notes), "flags": sorted(flags), "energy": energy}
+    sensed = in_use and [name for name in in_use if name in means_w]
+    if in_use and any(attached.log.second_dies for attached in logs):
+        logged = next(attached.log.gpus for attached in logs if attached.log.second_dies)
+        cards = [{*logged[at : at + 2]} for at in range(0, len(logged), 2)]
+        sensed = [name for card in cards if card & {*in_use} for name in card if name in means_w]
+        flags |= {"shared_sensor"} if 2 * len(sensed) > len(in_use) else set()
+    changes = {"power": _power(means_w, sensed, notes), "flags": sorted(flags), "energy": energy}
     if "no_shared_clock" not in flags:
         changes |= {"start_s": LEAD_S, "end_s": LEAD_S + length_s}
     origin = found.imported.model_copy(update={"power_logs": [attached.log.identity for attached in logs]})
@@ -195,7 +201,7 @@ def on_its_own(system: str, attached: Attached) -> Entry:
         start_s=0 if last_s > first_s else None,
         end_s=last_s - first_s or None,
     )
-    settings = {"device_kind": "gpu" if names else "cpu", "devices": len(names) or 1, "log": log.identity}
+    settings = {"device_kind": "gpu" if names else "cpu", "devices": len(log.gpus) or 1, "log": log.identity}
     record = imported_record(
         attached.format,
         Source(attached.path),

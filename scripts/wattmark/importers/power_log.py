@@ -36,6 +36,15 @@ class PowerLog:
     sensors: list[Samples]
     is_local: bool = False  # its times are a wall clock's of no stated zone, counted as if it were UTC
     hardware: Hardware = Hardware()  # noqa: RUF009 (it is frozen)
+    second_dies: tuple[str, ...] = ()  # GPUs whose power is in the reading of the one before
+
+    @classmethod
+    def of_gpus(cls, sensors: list[Samples], hardware: Hardware, is_local: bool) -> "PowerLog":
+        """An MI250 is two GPUs, and the first reports the power of both."""
+        is_silent = [sensor.mean_w is None for sensor in sensors]
+        if hardware.vendor == "amd" and is_silent == [False, True] * (len(sensors) // 2):
+            return cls(sensors[::2], is_local, hardware, tuple(sensor.name for sensor in sensors[1::2]))
+        return cls(sensors, is_local, hardware)
 
     def __post_init__(self) -> None:
         if all(sensor.mean_w is None for sensor in self.sensors):
@@ -67,6 +76,19 @@ class PowerLog:
                 digest.update(sensor.name.encode() + (b"" if column is None else column.round(3).tobytes()))
         return digest.hexdigest()[:12]
 
+    @property
+    def gpus(self) -> list[str]:
+        names = [*(sensor.name for sensor in self.sensors if sensor.kind == "gpu"), *self.second_dies]
+        return sorted(names, key=lambda name: int(name.removeprefix("gpu")))
+
+    def notes(self) -> list[str]:
+        silent = ", ".join(sensor.name for sensor in self.sensors if sensor.mean_w is None)
+        dies = ", ".join(self.second_dies)
+        return [
+            *[f"There is no reading of {silent}, and so no sum over the GPUs."] * bool(silent),
+            *[f"With no reading, {dies} count as the second dies of their cards."] * bool(dies),
+        ]
+
     def facts(self) -> dict[str, Any]:
         def rounded(value: float | None) -> float | None:
             return None if value is None else round(value, 3)
@@ -75,7 +97,7 @@ class PowerLog:
             "status": "ok",
             "mean_power_w": rounded(self.mean_w),
             "power_scope": "gpu" if self.is_of_gpus else "cpu",
-            "devices": len(self.sensors) if self.is_of_gpus else None,
+            "devices": len(self.gpus) or None,
             "sensors_w": {sensor.name: rounded(sensor.mean_w) for sensor in self.sensors},
             "samples": max(len(sensor.power_w) for sensor in self.sensors),
             "duration_s": rounded(self.times_s[1] - self.times_s[0]) if self.times_s else None,

@@ -4,14 +4,31 @@ import csv
 from pathlib import Path
 
 from wattmark.errors import UserError
-from wattmark.importers import mixbench, p2p, tf_cnn_benchmarks
+from wattmark.importers import (
+    amd_smi,
+    mixbench,
+    nvidia_smi,
+    p2p,
+    rocm_smi,
+    table,
+    tf_cnn_benchmarks,
+    transferbench,
+    turbostat,
+)
 from wattmark.importers.base import Format, Parsed, Told
 from wattmark.importers.source import Source
 
+# The first that recognises a file reads it. A table's notes may quote any tool, so it leads.
 FORMATS: list[Format] = [
+    table,
     tf_cnn_benchmarks,
     mixbench,
     p2p,
+    transferbench,
+    rocm_smi,
+    turbostat,
+    amd_smi,
+    nvidia_smi,
 ]
 
 

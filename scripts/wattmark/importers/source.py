@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TextIO
@@ -70,3 +71,12 @@ def logged_number(cell: str) -> float | None:
     except ValueError:
         return None
     return value if math.isfinite(value) else None
+
+
+def iso_stamp(text: str) -> tuple[float, bool] | None:
+    """Seconds since 1970, and whether they are a wall clock's of no stated zone, counted as if UTC."""
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), moment.tzinfo is None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from wattmark.importers.base import Span
+from wattmark.importers.source import iso_stamp
 from wattmark.records.model import Vendor
 from wattmark.workloads.resnet50.original_log import BATCH_LINE, OUT_OF_MEMORY_LINE, STEP_LINE
 
@@ -107,14 +108,6 @@ class RunLog:
         return datetime.fromtimestamp(seconds, UTC) if seconds else None
 
 
-def _stamp(text: str | None) -> tuple[float, bool] | None:
-    try:
-        moment = datetime.fromisoformat(text or "")
-    except ValueError:
-        return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp(), moment.tzinfo is None
-
-
 def run_logs(text: str) -> list[RunLog]:
     groups: list[list[tuple[str, tuple[float, bool] | None]]] = [[]]
     has_header = has_ranks = has_steps = False
@@ -134,7 +127,7 @@ def run_logs(text: str) -> list[RunLog]:
         has_ranks = "horovod" in lower if lower.startswith(("devices:", "variables:")) else has_ranks
         has_ranks |= lower.startswith("tensorflow:")
         has_steps |= "images/sec" in lower
-        groups[-1].append((line, _stamp(prefix[1])))
+        groups[-1].append((line, iso_stamp(prefix[1] or "")))
         ended_at = len(groups[-1]) if _TOTAL.match(lower) else ended_at
     logs = [RunLog() for _ in groups]
     for log, lines in zip(logs, groups, strict=True):

@@ -1,0 +1,158 @@
+"""A log in delimited columns, read a piece at a time: a day of it is half a gigabyte."""
+
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from wattmark.errors import UserError
+from wattmark.importers.source import Source, cells_of, is_absent, logged_number
+
+PIECE_CHARACTERS = 8 << 20
+MOST_ROWS = 16_000_000
+MOST_DEVICES = 64
+MOST_UNREAD_SHARE = 0.2
+_UNIT = re.compile(r"\s*(/\s*[\d.,]+\s*)?(w|mhz|\N{DEGREE SIGN}?c)?$", re.I)  # amd-smi may add the limit
+_NO_NUMBER = np.inf  # while reading: text that is neither a number nor a mark of absence
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    width: int
+    roles: dict[str, int]  # the column of `power`, and perhaps of time, device, name, temperature and clock
+    header: list[str] | None = None
+
+
+@dataclass
+class Columns:
+    values: dict[str, NDArray[Any]] = field(default_factory=dict)  # by role; `device` holds codes
+    devices: dict[str, int] = field(default_factory=dict)  # a device's cell, to its code
+    names: dict[int, str] = field(default_factory=dict)  # by code
+    header_rows: list[int] = field(default_factory=list)  # the rows that follow a header
+    first_time: str = ""
+    notes: list[str] = field(default_factory=list)
+
+
+def _is_cut(last: list[str], before: list[str]) -> bool:
+    """For a last line with no line break: whether its last cell stops short of the one above it."""
+    ours, theirs = (re.sub(r"\d", "0", cells[-1]) for cells in (last, before))
+    return len(ours.lstrip("0")) < len(theirs.lstrip("0")) or (ours.isdecimal() and len(ours) < len(theirs))
+
+
+def _pieces(source: Source, layout: Layout, columns: Columns) -> Iterator[list[str]]:
+    """The lines that have the layout's width. Titles, warnings and headers fall out."""
+    mark, marks, count = layout.delimiter, layout.width - 1, 0
+    header = [cell.lower() for cell in layout.header or []]
+    has_begun, before = not header, ""
+    with source.open() as stream:
+        while lines := stream.readlines(PIECE_CHARACTERS):
+            text = "".join(lines)
+            if has_begun and '"' not in text and "ower" not in text and "OWER" not in text:
+                kept = [line for line in lines if line.count(mark) == marks]
+            else:
+                kept = []
+                for line in lines:
+                    cells = cells_of(line, mark) if '"' in line else line.split(mark)
+                    if re.search(r"power[._]|_power", line, re.I) and not re.search(r"\d\d", line[:12]):
+                        if [cell.strip().lower() for cell in cells] == header:
+                            has_begun = True
+                            columns.header_rows.append(count + len(kept))
+                        elif has_begun and len(cells) > 1 and all(map(str.strip, cells)) and "=" not in line:
+                            raise UserError("its columns change part of the way through. Split it there.")
+                    elif has_begun and len(cells) == layout.width and line.count('"') % 2 == 0:
+                        kept.append(line)
+            before = kept[-2] if len(kept) > 1 else before
+            if kept and before and not kept[-1].endswith("\n") and marks in layout.roles.values():
+                kept = kept[:-1] if _is_cut(cells_of(kept[-1], mark), cells_of(before, mark)) else kept
+            if (count := count + len(kept)) > MOST_ROWS:
+                raise UserError(f"it has more than {MOST_ROWS:,} rows, which is the limit. Split it.")
+            if any(map(str.strip, kept)):
+                yield kept
+
+
+def _number(cell: str) -> float:
+    value = logged_number(_UNIT.sub("", cell[:40]))
+    return np.nan if is_absent(cell) else _NO_NUMBER if value is None or value < 0 else value
+
+
+def _seconds(cells: "pd.Series[str]", first: str) -> NDArray[np.float64]:
+    cells = cells.str.replace(",", ".") if "," in first else cells
+    if (number := logged_number(first)) is not None:
+        seconds = pd.to_numeric(cells, errors="coerce").to_numpy(float) / (1e3 if number > 1e11 else 1)
+    else:
+        # Only a year-first date is read: 01/02/2024 has two meanings.
+        times = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+        seconds = (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(float)
+    return np.where((seconds > 1e9) & (seconds < 1e10), seconds, np.nan)
+
+
+def _convert(frame: pd.DataFrame, layout: Layout, columns: Columns) -> dict[str, NDArray[Any]]:
+    """Each distinct cell is converted once."""
+    values: dict[str, NDArray[Any]] = {}
+    for role, index in layout.roles.items():
+        cells = frame[index]
+        if role == "time":
+            columns.first_time = columns.first_time or next((c for c in cells if c[:1].isdecimal()), "")
+            values[role] = _seconds(cells, columns.first_time)
+        elif role == "device":
+            places, distinct = pd.factorize(cells)
+            texts = [cell.strip() for cell in distinct]
+            known = columns.devices
+            codes = [-1 if is_absent(text) else known.setdefault(text, len(known)) for text in texts]
+            if len(known) > MOST_DEVICES:
+                raise UserError(f"it names more than {MOST_DEVICES} devices, which is the limit.")
+            values[role] = np.array(codes, np.int8)[places]
+        elif role != "name":
+            places, distinct = pd.factorize(cells)
+            numbers = np.array([_number(cell.strip()) for cell in distinct])
+            values[role] = numbers.astype(float if role == "power" else np.float32)[places]
+    if "name" in layout.roles and not columns.names:
+        owners = values.get("device", np.zeros(len(frame), int))[: 4 * MOST_DEVICES].tolist()
+        named = zip(owners, frame[layout.roles["name"]], strict=False)
+        columns.names = {code: name.strip() for code, name in named if not is_absent(name)}
+    return values
+
+
+def read_columns(source: Source, layout: Layout) -> Columns:
+    columns, pieces = Columns(), []
+    for lines in _pieces(source, layout, columns):
+        frame = pd.read_csv(
+            io.StringIO("".join(lines)),
+            sep=layout.delimiter,
+            names=range(layout.width),
+            usecols=sorted(set(layout.roles.values())),
+            dtype=object,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            na_filter=False,
+        )
+        pieces.append(_convert(frame, layout, columns))
+    if not pieces:
+        raise UserError("it has no whole row of readings.")
+    values = {role: np.concatenate([piece.pop(role) for piece in pieces]) for role in list(pieces[0])}
+    is_unread = values["power"] == _NO_NUMBER
+    if (unread := int(is_unread.sum())) > max(MOST_UNREAD_SHARE * len(is_unread), 1):
+        raise UserError(f"{unread} of its rows have something other than watts in the power column.")
+    columns.notes += [f"{unread} row(s) were passed over: their power is no number."] * bool(unread)
+    is_kept = ~is_unread & (values.get("device", 0) >= 0)
+    if "time" in values:
+        is_timed = np.isfinite(values["time"])
+        if is_timed[np.isfinite(values["power"])].sum() < 0.9 * np.isfinite(values["power"]).sum():
+            columns.notes.append(
+                f"Its times, such as {columns.first_time!r}, are not year first, so are unused."
+            )
+            del values["time"]
+        else:
+            is_kept &= is_timed
+    for role in list(values):
+        values[role] = values[role][is_kept]
+        if role in ("temperature", "clock"):
+            values[role][values[role] == _NO_NUMBER] = np.nan
+    columns.values = values
+    return columns

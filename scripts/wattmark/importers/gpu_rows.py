@@ -1,0 +1,90 @@
+"""From the rows of a GPU log to a sensor for each GPU, whether or not the rows name theirs."""
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wattmark.errors import UserError
+from wattmark.importers.base import Parsed, Told, agreed
+from wattmark.importers.columns import MOST_DEVICES, Columns
+from wattmark.importers.power_log import PowerLog, Samples
+from wattmark.records.model import Hardware, Vendor
+
+LONGEST_POLL_S = 0.25  # from one GPU's row to the next one's
+UNCOUNTED = (
+    "it does not say how many GPUs its rows take turns among, and is read as one. "
+    "To import it, give --gpus-logged."
+)
+
+
+def _usual_size(starts: NDArray[Any], rows: int) -> int | None:
+    """Of the groups of rows that begin at `starts`, if nearly all are alike. The last may be cut."""
+    sizes = np.diff(starts, append=rows)
+    usual = int(np.bincount(sizes[:-1].clip(max=MOST_DEVICES + 1)).argmax()) if len(sizes) > 1 else 0
+    is_regular = 0 < usual <= MOST_DEVICES and (sizes[:-1] == usual).mean() >= 0.8 and sizes[-1] <= usual
+    return usual if is_regular else None
+
+
+def _polls(columns: Columns) -> tuple[NDArray[Any], int | None]:
+    """The row at which each poll of all GPUs begins, and their number if the rows show it."""
+    rows = len(columns.values["power"])
+    starts = np.unique(np.array(columns.header_rows, int).clip(max=rows - 1))
+    each_row = np.arange(rows, dtype=np.int32), 1
+    if rows == 1:
+        return each_row
+    if "time" not in columns.values:
+        return starts, _usual_size(starts, rows)
+    gaps_s = np.abs(np.diff(columns.values["time"]))
+    if np.median(gaps_s) > LONGEST_POLL_S and np.quantile(gaps_s, 0.25) > LONGEST_POLL_S:
+        return each_row
+    if size := _usual_size(starts, rows):
+        return starts, size
+    starts = np.flatnonzero(np.append(True, gaps_s > np.quantile(gaps_s, 0.98, method="higher") / 3))
+    is_fine = re.search(r"[.,]\d+\s*$", columns.first_time)  # in whole seconds, many samples share a time
+    return starts, _usual_size(starts, rows) if is_fine and gaps_s.sum() > LONGEST_POLL_S else None
+
+
+def _by_turns(columns: Columns, told: Told) -> tuple[NDArray[Any], bool]:
+    """Each row's GPU, or -1 in a poll that lacks one; and whether their number is known."""
+    rows = np.arange(len(columns.values["power"]), dtype=np.int32)
+    starts, count = _polls(columns)
+    # Evenly spaced rows suggest one GPU without proving it, so the user's word stands.
+    if count is None or count == 1:
+        return (rows % (told.gpus_logged or 1)).astype(np.int8), bool(count or told.gpus_logged)
+    agreed("--gpus-logged", count, told.gpus_logged)
+    sizes = np.diff(starts, append=len(rows))
+    places = np.where(np.repeat(sizes == count, sizes), rows - np.repeat(starts, sizes), -1)
+    return places.astype(np.int8), True
+
+
+def gpu_log(columns: Columns, told: Told, vendor: Vendor) -> Parsed:
+    values, is_counted = columns.values, True
+    if not len(values["power"]):
+        raise UserError("it has no whole row of readings.")
+    if "device" in values:
+        owners = values["device"]
+        present = set(np.unique(owners).tolist())
+        cells = {cell: code for cell, code in columns.devices.items() if code in present}
+        is_indexed = all(cell.isdecimal() for cell in cells)
+        # UUIDs and addresses are numbered as they first appear, which is the tool's own order.
+        ordered = sorted(cells, key=lambda cell: int((owners == cells[cell]).argmax()))
+        codes = {int(cell) if is_indexed else place: cells[cell] for place, cell in enumerate(ordered)}
+        agreed("--gpus-logged", len(codes), told.gpus_logged)
+    else:
+        owners, is_counted = _by_turns(columns, told)
+        codes = {index: index for index in range(int(owners.max()) + 1)}
+    masks = {index: owners == code for index, code in sorted(codes.items())}
+    parts = {}
+    for role in ("power", "time", "temperature", "clock"):  # one at a time, so that memory never doubles
+        whole = values.pop(role, None)
+        parts[role] = {index: None if whole is None else whole[mask] for index, mask in masks.items()}
+    sensors = [Samples(f"gpu{index}", "gpu", *(part[index] for part in parts.values())) for index in masks]  # type: ignore[arg-type]
+    names = [columns.names[code] for _, code in sorted(codes.items()) if code in columns.names]
+    has_zone = re.search(r"^[\d.,]+$|(Z|[+-]\d\d:?\d\d)$", columns.first_time.strip())
+    log = PowerLog.of_gpus(sensors, Hardware(gpus=names, vendor=vendor), is_local=not has_zone)
+    facts = log.facts() | ({} if is_counted else {"devices": None})
+    return Parsed(
+        facts, power_log=log, notes=[*columns.notes, *log.notes()], question=None if is_counted else UNCOUNTED
+    )
