@@ -2,12 +2,15 @@
 
 import argparse
 import json
+import tempfile
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from wattmark import paths
+from wattmark.files import write_by_rename
+from wattmark.records.store import RECORD_FILE, Store
 from wattmark.workloads.frameworks import Precision
 
 if TYPE_CHECKING:
@@ -57,21 +60,43 @@ def _told(options: argparse.Namespace) -> "Told":
 
 def inspect(options: argparse.Namespace) -> int:
     from wattmark.importers.registry import read_file  # pandas is slow to load
+    from wattmark.sharing.archive import describe_archive, is_archive
 
+    if is_archive(options.file):
+        print(json.dumps(describe_archive(options.file), indent=1, default=str))
+        return 0
     reader, parsed = read_file(options.file, _told(options))
     notes = [*parsed.notes, *filter(None, [parsed.question])]
     print(json.dumps({"format": reader.NAME, **parsed.facts, "notes": notes}, indent=1, allow_nan=False))
     return 0
 
 
+def _rehearse(archives: list[Path], system: str | None) -> None:
+    """On a copy of the records, so that a later archive's refusal does not find an earlier one stored."""
+    from wattmark.sharing.archive import import_archive
+
+    with tempfile.TemporaryDirectory() as folder:
+        for run in Store(paths.RESULTS).all_run_folders():
+            if (run / RECORD_FILE).is_file():
+                write_by_rename(folder / run / RECORD_FILE, (run / RECORD_FILE).read_bytes())
+        for path in archives:
+            import_archive(path, folder / paths.RESULTS, system)
+
+
 def import_files(options: argparse.Namespace) -> int:
     from wattmark.importers.batch import Batch
+    from wattmark.sharing.archive import import_archive, is_archive
 
     batch = Batch(paths.RESULTS, options.system, _told(options))
+    archives = list(filter(is_archive, options.files))
     for path in options.files:
-        batch.read(path)
+        if path not in archives:
+            batch.read(path)
     batch.settle()
-    print("\n".join([*batch.store(), "Draw the results with `wattmark run figures`."]))
+    if len(archives) > 1:
+        _rehearse(archives, options.system)
+    lines = [line for path in archives for line in import_archive(path, paths.RESULTS, options.system)]
+    print("\n".join([*lines, *batch.store(), "Draw the results with `wattmark run figures`."]))
     return 0
 
 

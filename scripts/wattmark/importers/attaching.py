@@ -14,7 +14,7 @@ from wattmark.importers.storing import Entry
 from wattmark.records.model import Metric, Point, Power, Scope, SensorEnergy, Window
 from wattmark.records.trace import Reading, Trace
 
-MOST_TRACED = 5000  # readings of a sensor; the original holds them all
+MOST_TRACED = 2000  # readings of a sensor; the original holds them all
 LEAD_S = 30.0
 FEWEST_SAMPLES = 10
 LEAST_COVERED = 0.8  # of a window

@@ -1,5 +1,6 @@
 """A log in delimited columns, read a piece at a time: a day of it is half a gigabyte."""
 
+import functools
 import io
 import re
 from collections.abc import Iterator
@@ -58,6 +59,9 @@ def _pieces(source: Source, layout: Layout, columns: Columns) -> Iterator[list[s
             else:
                 kept = []
                 for line in lines:
+                    if has_begun and line[:1].isdecimal() and '"' not in line and line.count(mark) == marks:
+                        kept.append(line)
+                        continue
                     cells = cells_of(line, mark) if '"' in line else line.split(mark)
                     if re.search(r"power[._]|_power", line, re.I) and not re.search(r"\d\d", line[:12]):
                         if [cell.strip().lower() for cell in cells] == header:
@@ -76,6 +80,7 @@ def _pieces(source: Source, layout: Layout, columns: Columns) -> Iterator[list[s
                 yield kept
 
 
+@functools.lru_cache(1 << 17)
 def _number(cell: str) -> float:
     value = logged_number(_UNIT.sub("", cell[:40]))
     return np.nan if is_absent(cell) else _NO_NUMBER if value is None or value < 0 else value

@@ -61,6 +61,11 @@ def _peak(values: Iterator[float | None]) -> float | None:
     return max(filter(None, values), default=None)
 
 
+def _shown(rate: float | None) -> float | None:
+    """Its timer does not resolve a seventh digit."""
+    return rate and float(f"{rate:.6g}")
+
+
 def _windows(precision: str, rows: list[Row]) -> Iterator[Window]:
     operations = "IOP" if precision == "int32" else "FLOP"
 
@@ -107,7 +112,7 @@ def _run(source: Source, above: list[str], header: str, below: list[str]) -> tup
         **{
             f"peak_{'giops' if precision == 'int32' else 'gflops'}_{precision}": None
             if reason
-            else _peak(row.rate for row in curves.get(precision, []))
+            else _shown(_peak(row.rate for row in curves.get(precision, [])))
             for precision in PRECISIONS.values()
         },
         "peak_gb_per_s": _peak(row.gb_s for rows in curves.values() for row in rows),
