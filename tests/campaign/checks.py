@@ -125,11 +125,12 @@ def _comparable(row):
 
 
 def _missing_power(wanted, row):
-    """The cells that may differ for want of a power. None may hold another number, and any notes must say why."""
-    if "notes" in row and "No power from" not in row["notes"]:
-        return set() if row.get("idle_power_w") else {"idle_power_w"}
+    """The cells that may differ for want of a power. None may hold another number, or none without a reason."""
+    flags = set(row.get("flags", "").split(";")) ^ set(wanted.get("flags", "").split(";"))
+    excused = {"flags"} if flags <= {"partial_power", ""} else set()
     empty = {
         column for column, cell in row.items() if not cell and any(part in column for part in POWER_COLUMNS)
     }
-    flags = set(row.get("flags", "").split(";")) ^ set(wanted.get("flags", "").split(";"))
-    return empty | {"notes"} | ({"flags"} if flags <= {"partial_power", ""} else set())
+    if "No power from" in row.get("notes", ""):
+        return excused | empty | {"notes"}
+    return excused | empty & {"idle_power_w"}
