@@ -55,6 +55,10 @@ rule figures:
     localrule: True
 
 
+onstart:
+    invocation.start()
+
+
 onsuccess:
     invocation.close(jobs_succeeded=True)
 

@@ -8,6 +8,8 @@ rule manifest:
     localrule: True
     conda:
         "../envs/base.yaml"
+    resources:
+        turn=invocation.wait_for_turn,
     params:
         jobs=invocation.jobs,
         invocation=invocation.id,

@@ -5,8 +5,10 @@ import sys
 from pathlib import Path
 
 from campaign.trial import UNSHARE
-from support.folder import REPOSITORY, command
+from support.folder import REPOSITORY, command, wait_for
 from support.needs import need
+from wattmark import paths
+from wattmark.workflow.turn import LOCK, Turn
 
 OUT_OF_MEMORY = "raise MemoryError('Unable to allocate 9 TiB')"
 
@@ -56,6 +58,22 @@ def test_each_kind_of_fault_is_survived(folder):
     folder.program = [sys.executable, str(REPOSITORY / "tests/campaign")]
     output = folder.wattmark("--studies", 6, "--seed", 1, "--drawing", "none", "--at-once", 3)
     assert "6 of 6 studies held" in output
+
+
+def test_an_invocation_measures_without_the_folders_turn_and_waits_for_it_to_derive(folder):
+    script = "touch measuring; until [ -e taken ]; do sleep 0.05; done; echo rate: 1"
+    folder.configure(repeats=1, workloads={"a": command(script)})
+    process, turn = folder.start("run", "all", "--until", "tables"), Turn()
+    wait_for(Path("measuring").exists)
+    assert subprocess.run(["flock", "--nonblock", LOCK, "true"]).returncode == 0
+    turn.take()
+    paths.MANIFEST.write_text("in use")
+    Path("taken").touch()
+    assert any("Waiting for another invocation" in line for line in iter(process.stdout.readline, ""))
+    assert paths.MANIFEST.read_text() == "in use"
+    turn.leave()
+    folder.finish(process)
+    assert len(folder.table("runs")) == 1
 
 
 def test_a_missing_benchmark_stops_only_its_own_workload(folder):

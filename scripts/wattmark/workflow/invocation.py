@@ -16,10 +16,11 @@ from wattmark.errors import UserError
 from wattmark.files import short_hash
 from wattmark.study.config import Study
 from wattmark.study.loading import load_study
-from wattmark.workflow import cover, outputs, slurm, telling
+from wattmark.workflow import cover, outputs, slurm, stopping, telling
 from wattmark.workflow.drawings import Drawings
 from wattmark.workflow.plan import Plan, SweepPlan
 from wattmark.workflow.survey import survey_study
+from wattmark.workflow.turn import Turn
 
 # Receipts say only that a job ran. Records are no rule's output, so Snakemake never deletes one.
 PULL_RECEIPT = f"{paths.JOBS}/{{invocation}}/pulled/{{image}}"
@@ -51,6 +52,7 @@ class Invocation:
         python = "python" if self._uses_conda else sys.executable
         self.jobs = shlex.join([python, str(paths.BOOT), "wattmark.workflow.jobs"])
         self._is_measuring = False
+        self._turn = Turn()
         # The Snakemake inside an allocation must not retry there.
         self.slurm_retries = SLURM_RETRIES if workflow.is_main_process else 0
         # A job on a compute node reads the frozen plan, whatever has become of the config.
@@ -80,12 +82,14 @@ class Invocation:
         is_reporting = only_drawing_the_graph and any(word.startswith("--report") for word in sys.argv)
         self._is_measuring = "all" in (workflow.dag_settings.targets or ["all"]) and not is_reporting
         try:
+            if self._runs_jobs():
+                self._turn.take()  # Snakemake is about to judge the outputs
             if self._is_measuring:
                 if workflow.execution_settings and workflow.execution_settings.no_hooks:
                     raise UserError("--no-hooks would hide failed runs from the exit status. Leave it out.")
                 plan.with_slurm = not only_drawing_the_graph and self._slurm_is_in_use()
                 surveys = survey_study(self.study, plan.with_slurm, own_interpreter=not self._uses_conda)
-                is_real = not (only_drawing_the_graph or workflow.dryrun)
+                is_real = self._runs_jobs()
                 if plan.with_slurm and is_real:
                     slurm.prepare_executor()
                 for survey in surveys:
@@ -96,6 +100,20 @@ class Invocation:
         except (UserError, OSError) as error:
             _refuse(error)
         return plan
+
+    def _runs_jobs(self) -> bool:
+        return self._workflow.executor_plugin is not None and not self._workflow.dryrun
+
+    def start(self) -> None:
+        stopping.handle_sigterm_aside()
+        if self.receipts():
+            self._turn.leave()
+
+    def wait_for_turn(self, wildcards: Wildcards, input: list[str]) -> int:
+        """Snakemake asks for a resource again once the inputs exist, before it deletes the outputs."""
+        if self._runs_jobs() and all(Path(file).exists() for file in input):
+            self._turn.take()
+        return 0
 
     def _slurm_is_in_use(self) -> bool:
         if self._workflow.dryrun:  # it hides the executor, and leaves only this trace of a remote one
@@ -190,6 +208,7 @@ class Invocation:
 
     def _draw_what_there_is(self) -> bool:
         """A failed pull or allocation makes Snakemake skip the figures, even with --keep-going."""
+        self._turn.take()
         jobs = [
             ["manifest"],
             ["tables"],

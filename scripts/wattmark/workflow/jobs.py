@@ -17,7 +17,7 @@ from wattmark.runner import images
 from wattmark.runner.lock import host_lock
 from wattmark.runner.process import StoppedError
 from wattmark.runner.sweep import Assignment, OutOfTimeError, Sweep
-from wattmark.workflow import cover, slurm
+from wattmark.workflow import cover, slurm, stopping
 from wattmark.workflow.plan import Plan
 
 # sysexits.h's "try again": Snakemake's retry asks for the next allocation.
@@ -136,6 +136,8 @@ def main() -> int:
         Path(log_file).parent.mkdir(parents=True, exist_ok=True)
         log.addHandler(logging.FileHandler(log_file, encoding="utf-8"))
         plan = Plan.read(invocation)
+        if command != "sweep" or plan.systems[arguments[0]].where != "slurm":
+            stopping.stop_with(plan.main_pid)
         try:
             COMMANDS[command](plan, *arguments)
         except UserError as error:
