@@ -30,8 +30,14 @@ def efficiencies(rows: Frame) -> Frame:
     return pd.concat([rows[:0], *curves])
 
 
+def _shared(data: Data) -> Frame:
+    """Those that came as ratios, in an archive of `export --relative`."""
+    rows = one_batch_each(data.metric("scaling_efficiency")[data.points.columns])
+    return rows.assign(**dict(zip(COLUMNS, (rows["median"], rows["min"], rows["max"]), strict=True)))
+
+
 def draw(data: Data) -> style.Drawn:
-    rows = efficiencies(one_batch_each(data.measured))
+    rows = pd.concat([efficiencies(one_batch_each(data.measured)), _shared(data)])
     if rows.empty:
         return style.empty(
             data, TITLE, ["This needs a system measured on one GPU and on several, in one series."]

@@ -232,6 +232,8 @@ def empty(data: Data, title: str, reasons: Sequence[str]) -> Drawn:
     if data.rows["median"].isna().all():
         reasons = ["No run on a real device has finished; summary.csv and runs.csv say why."]
         reasons += [textwrap.shorten(note, 260) for note in data.rows["notes"].unique()[:3] if note]
+    elif data.measured.empty and data.rows["params"].str.contains('"ratio":').any():
+        reasons = ["Only ratios were shared of this workload. They are in summary.csv."]
     return stated(f"{data.workload}: {title}", reasons)
 
 

@@ -18,7 +18,7 @@ LEFT_OUT = [
     "the config, with its labels and prices",
 ]
 # Settings that an imported table may fill with words of its own, such as another framework's name.
-_NAMED_SETTINGS = ("engine", "backend", "mode", "precision")
+_NAMED_SETTINGS = ("engine", "backend", "mode", "precision", "against")
 _HARDWARE_CONDITIONS = ("CPU", "GPUs", "devices", "power limit")
 _STEERING = re.compile(r"(NCCL|RCCL|OMP|KMP|MIOPEN|HSA|TF|XLA|CUDA|HIP|JAX)_[A-Z0-9_]+")
 _SWITCH = re.compile(r"\d{1,4}(\.\d{1,3})?|true|false|on|off|info|warn|ring|tree|close|spread|cores", re.I)
