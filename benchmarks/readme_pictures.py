@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from wattmark.analysis.spreadsheet import read_table
 from wattmark.figures import style
 from wattmark.figures.data import frame_of
+from wattmark.records.flags import FLAGS
 from wattmark.study.references import TABLE
 
 FOLDER = Path(__file__).resolve().parents[1] / "docs" / "pictures"
@@ -23,7 +24,9 @@ def references():
     return rows, rows.loc[training.index]
 
 
-def sheet(title, credit):
+def sheet(title, credit, rows):
+    flags = sorted({FLAGS[flag] for cell in rows["flags"] for flag in cell.split(";") if flag})
+    credit += f"\nHatched: {', '.join(flags)}." * bool(flags)
     figure = Figure(SIZE_IN, layout="constrained")
     figure.suptitle(title, x=0.01, ha="left", fontweight="bold", size=10)
     figure.supxlabel(credit, x=0.01, ha="left", size=7, color=style.GREY)
@@ -34,7 +37,7 @@ def one_gpu(training):
     single = training[training["devices"] == 1].sort_values("median", ascending=False)
     single = single.drop_duplicates(["system", "precision"])
     credit = "H100: Wattmark with JAX. The others: Lambda's tf_cnn_benchmarks logs of 2020."
-    figure, axis = sheet("ResNet-50 training on one GPU", credit)
+    figure, axis = sheet("ResNet-50 training on one GPU", credit, single)
     names = [f"{row.label}, {row.precision}" for row in single.itertuples()]
     style.bars(axis, single, names, list(map(style.number, single["median"])))
     style.leave_room_for_text([axis], single, "max", 1.3)
@@ -45,7 +48,7 @@ def one_gpu(training):
 
 def scaling(training):
     figure, axis = sheet(
-        "ResNet-50 training in fp32", "Lambda's tf_cnn_benchmarks logs of 2020. Dashed: ideal."
+        "ResNet-50 training in fp32", "Lambda's tf_cnn_benchmarks logs of 2020. Dashed: ideal.", training[:0]
     )
     for _, curve in training[training["precision"] == "fp32"].sort_values("devices").groupby("colour_index"):
         first, last = curve.iloc[0], curve.iloc[-1]
@@ -66,7 +69,9 @@ def matmul(rows):
     )
     rates = rates.drop_duplicates("precision")
     figure, axis = sheet(
-        f"Matmul on one {rates['label'].iloc[0]}", "Wattmark with JAX: sustained rates, and the GPU's power."
+        f"Matmul on one {rates['label'].iloc[0]}",
+        "Wattmark with JAX: sustained rates, and the GPU's power.",
+        rates,
     )
     texts = [f"{style.number(row.median)} at {row.power_w:.0f} W" for row in rates.itertuples()]
     style.bars(axis, rates, list(rates["precision"]), texts)
