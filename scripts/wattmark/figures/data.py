@@ -25,6 +25,11 @@ _NUMBERS = {
     *("power_w", "power_min_w", "power_max_w", "gpu_power_w", "idle_power_w", "energy_j"),
     *("per_watt", "per_watt_min", "per_watt_max", "per_gpu_watt"),
 }
+_MIDDLES = {
+    **dict.fromkeys(("min", "max"), "median"),
+    **dict.fromkeys(("power_min_w", "power_max_w"), "power_w"),
+    **dict.fromkeys(("per_watt_min", "per_watt_max"), "per_watt"),
+}
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,8 @@ def _data(workload: str, rows: Frame, looks: Looks) -> Data:
             json.loads(row.params).get("batch_size", f"{row.batch_size:.0f}") for row in rows.itertuples()
         ],
     )
+    # An imported table may give no range, and then none is drawn.
+    rows = rows.fillna({end: rows[middle] for end, middle in _MIDDLES.items()})
     points = rows[rows["headline"] == "true"]
     shown = _one_protocol_each(points)
     return Data(

@@ -81,7 +81,8 @@ def _panel(axis: Axes, system: SystemLinks, most_rows: int) -> None:
     measured = system.measured("bandwidth").query("mode == 'one_way'")
     ends = set(measured["source"]) | set(measured["target"])
     gpu_count = int(system.links["devices"].max())
-    host_count = max(sum(not end.startswith("gpu") for end in ends), 1)
+    is_peers_only = "imported_from" in measured["params"].iloc[0]  # another tool may leave the host out
+    host_count = max(sum(not end.startswith("gpu") for end in ends), not is_peers_only)
     judged, link_count = (system.links["slow"] != "").sum(), gpu_count * (gpu_count - 1 + 2 * host_count)
     lines = findings or [
         f"No link was found slow for its kind, or narrow: {judged} of {link_count} were judged."

@@ -90,6 +90,8 @@ def end_order(name: str) -> tuple[bool, int]:
 
 
 def size_name(size_bytes: float) -> str:
+    if size_bytes % 1e6 == 0 and size_bytes % (1 << 20):  # as other tools count
+        return f"{size_bytes / 1e6:g} MB"
     unit, name = next(
         step
         for step in ((1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB"), (1, "B"))

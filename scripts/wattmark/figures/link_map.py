@@ -86,7 +86,7 @@ def _heat_map(axis: Axes, rows: Frame, ends: list[str], norm: LogNorm, slow: set
 
 
 def _why_not(axis: Axes, rows: Frame, width_in: float) -> None:
-    reason = next(iter(rows["notes"]), "Not among this study's `methods`.")
+    reason = rows["notes"].iloc[0]
     text = textwrap.fill(reason, int(13 * width_in), max_lines=9)
     axis.text(0.5, 0.5, text, ha="center", va="center", fontsize=8, color=style.GREY, in_layout=False)
     axis.set(aspect="equal")
@@ -105,12 +105,20 @@ def _draw(data: Data, mode: str) -> style.Drawn:
     methods = [method for method in METHODS if method in set(rows["variant"])]
     ends = [sorted({*system.rows["source"], *system.rows["target"]}, key=end_order) for system in systems]
     side_in = max(CELL_IN * min(max(map(len, ends)), MOST_NUMBERED_ENDS) + 0.7, 2.3)
-    columns = 3 if len(systems) == 1 else len(methods)
-    figure, axes = style.panels(len(systems) * len(methods), side_in + 0.2, side_in + 0.4, columns)
+    # An imported log has one method, and a row of holes beside it would say nothing.
+    maps = [
+        (position, method)
+        for position, system in enumerate(systems)
+        for method in methods
+        if method in set(_large(system, mode)["variant"])
+    ]
+    is_grid = len(systems) > 1 and len(methods) > 1 and len(maps) == len(systems) * len(methods)
+    figure, axes = style.panels(
+        len(maps), side_in + 0.2, side_in + 0.4, len(methods) if is_grid else 3 + (len(maps) > 6)
+    )
     norm = LogNorm(rows["median"].min() / 1.2, rows["median"].max() * 1.2)
-    for index, axis in enumerate(axes):
-        position, column = divmod(index, len(methods))
-        system, method = systems[position], methods[column]
+    for axis, (position, method) in zip(axes, maps, strict=True):
+        system = systems[position]
         ours = _large(system, mode).query("variant == @method")
         axis.set_title(
             f"{style.short(system.label, 40)}\n{METHODS[method]}, {size_name(system.size_bytes)}", size=9, y=1

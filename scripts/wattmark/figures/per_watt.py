@@ -6,18 +6,21 @@ import pandas as pd
 
 from wattmark.figures import style
 from wattmark.figures.data import Data, Frame, by_system, one_batch_each
-from wattmark.figures.settings import by_setting, joined
+from wattmark.figures.settings import by_setting, joined, own
 
 SCOPES = {"cpu+gpu": "CPU + all GPUs", "gpu": "all GPUs, no CPU", "cpu": "CPU only"}
 SCOPE_MARKS = {"cpu+gpu": "", "gpu": " \N{DAGGER}", "cpu": " \N{DOUBLE DAGGER}"}
 
 
 def no_power_reasons(rows: Frame) -> list[str]:
-    lacking = by_system(rows[rows["power_w"].isna() & (rows["origin"] != "reference")])
-    return [
+    lacking = own(rows[rows["power_w"].isna()])
+    is_imported = lacking["origin"] == "imported"
+    reasons = [
         f"{system['label'].iloc[0]}: {system['notes'].iloc[0] or 'no power was measured.'}"
-        for system in lacking
+        for system in by_system(lacking[~is_imported])
     ]
+    labels = lacking[is_imported]["label"].unique()
+    return reasons + [f"No power came with {'; '.join(labels)}."] * bool(len(labels))
 
 
 def has_other_gpu_power(row: Any) -> bool:
@@ -80,7 +83,7 @@ def draw(data: Data) -> style.Drawn:
     notes = [scope_note(scopes), *notes]
     if any(map(has_other_gpu_power, rows.itertuples())):
         notes.append("In brackets: the GPUs in use alone.")
-    unpowered = data.measured[~data.measured["system"].isin(powered["system"])]
+    unpowered = data.measured[~data.measured["colour_index"].isin(powered["colour_index"])]
     unit = f"{rows['unit'].iloc[0]}/W" if rows["unit"].nunique() == 1 else "rate for each watt"
     title = unit if has_rate else "mean power (the result is no rate)"
     title += " (\N{DAGGER} and \N{DOUBLE DAGGER}: power of another scope)" * (len(scopes) > 1)

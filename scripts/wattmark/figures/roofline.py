@@ -45,7 +45,15 @@ def _system(axis: Axes, rows: Frame) -> str:
             linestyle=":",
             linewidth=0.8,
         )
-    _roof(axis, gb_s, gflop_s, color=colour, linestyle=style.linestyle(rows), linewidth=1.2)
+    _roof(
+        axis,
+        gb_s,
+        gflop_s,
+        color=colour,
+        linestyle=style.linestyle(rows),
+        linewidth=1.2,
+        zorder=style.layer(rows) - 1,
+    )
     points = rows[rows["metric"] == "rate"]
     if len(points):
         errors = [points["median"] - points["min"], points["max"] - points["median"]]
@@ -97,8 +105,10 @@ def draw(data: Data) -> style.Drawn:
         axis.grid(True)
         style.plain_log_labels(axis.xaxis, axis.yaxis)
     style.legend(figure, rows)
+    is_others = rows["params"].str.contains('"imported_from":').any()
+    held = "each held for seconds" + " (another tool's are its best points)" * bool(is_others)
     notes = [
-        "Lines: the roofs, each held for seconds, with a tick at the ridge. Dotted: nominal, where known.",
+        f"Lines: the roofs, {held}, with a tick at the ridge. Dotted: nominal, where known.",
         "Under each panel: peak compute (its share of nominal), peak bandwidth, and the ridge.",
     ]
     return style.finish(

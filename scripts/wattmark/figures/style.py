@@ -54,6 +54,11 @@ def colour(rows: Frame) -> str:
     return COLOURS[int(rows["colour_index"].iloc[0]) % len(COLOURS)]
 
 
+def layer(rows: Frame) -> float:
+    """The study's own lie on top of references."""
+    return 2.6 if colour(rows) == REFERENCE_GREY else 3
+
+
 def linestyle(rows: Frame) -> Literal["-", "--"]:
     """Tells a system's back ends apart: OpenCL is dashed."""
     return "--" if rows["kernel_backend"].iloc[0] == "opencl" else "-"
@@ -110,8 +115,7 @@ def line(axis: Axes, rows: Frame, x: str, columns: Sequence[str] = ("median", "m
     rows = rows.sort_values(x)
     middle, low, high = (rows[column] for column in columns)
     errors = [(middle - low).clip(lower=0), (high - middle).clip(lower=0)]
-    layer = 1.6 if colour(rows) == REFERENCE_GREY else 3  # the study's own lie on top
-    look: dict[str, Any] = {"color": colour(rows), "linestyle": linestyle(rows), "zorder": layer - 0.1}
+    look: dict[str, Any] = {"color": colour(rows), "linestyle": linestyle(rows), "zorder": layer(rows) - 0.1}
     axis.errorbar(rows[x], middle, errors, capsize=3, linewidth=1.5, **look)
     faces = ["white" if flags else colour(rows) for flags in rows["flags"]]
     axis.scatter(
@@ -121,7 +125,7 @@ def line(axis: Axes, rows: Frame, x: str, columns: Sequence[str] = ("median", "m
         marker=marker(rows),
         facecolors=faces,
         edgecolors=colour(rows),
-        zorder=layer + 0.1,
+        zorder=layer(rows) + 0.1,
     )
     axis.grid(True)
 
@@ -210,13 +214,17 @@ def _absent_notes(data: Data) -> list[str]:
 
 def finish(figure: Figure, data: Data, title: str, rows: Frame, notes: Sequence[str] = ()) -> Drawn:
     """Title and footnote. `rows` are the points drawn."""
-    counts = "\N{EN DASH}".join(
-        dict.fromkeys(f"{count:.0f}" for count in (rows["repeats"].min(), rows["repeats"].max()))
-    )
+    stated = rows["repeats"].dropna()
+    counts = "\N{EN DASH}".join(dict.fromkeys(f"{count:.0f}" for count in (stated.min(), stated.max())))
+    repeats = f"Median and range of {counts} repeat(s)" + ", where stated" * (len(stated) < len(rows))
     efforts = " and ".join(sorted(set(filter(None, rows["effort"]))))
     efforts = efforts + ", where stated" * ("" in set(rows["effort"])) if efforts else "not stated"
     method = " ".join(
-        [f"Effort: {efforts}. Median and range of {counts} repeat(s).", *notes, *_absent_notes(data)]
+        [
+            f"Effort: {efforts}. {repeats if len(stated) else 'Repeats: not stated'}.",
+            *notes,
+            *_absent_notes(data),
+        ]
     )
     width = int(figure.get_figwidth() * _FOOTNOTE_CHARACTERS_AN_INCH)
     paragraphs = (method, *_reference_notes(rows), *_flag_notes(rows))

@@ -120,11 +120,14 @@ def _fabric(axis: Axes, pairs: list[Part], places: Places) -> float:
     return bottom
 
 
-def draw(label: str, rows: list[Part]) -> style.Drawn:
-    title = f"{label if len(label) <= 56 else label[:53] + '...'}: topology"
+def draw(label: str, rows: list[Part], is_imported: bool = False) -> style.Drawn:
+    title = f"{label if len(label) <= 56 else label[:53] + '...'}{' (imported)' * is_imported}: topology"
     parts = [row for row in rows if row["part"] in FILLS]
     if not parts:
-        return style.stated(title, ["This system has no record of its hardware yet."])
+        lack = "What was imported does not say how the node is wired."
+        return style.stated(
+            title, [lack if is_imported else "This system has no record of its hardware yet."]
+        )
     places = _arrange(parts)
     columns, top = (max(place[index] for place in places.values()) for index in (0, 1))
     width_in = max(COLUMN_IN * (columns + 1.4), style.NARROWEST_IN)
@@ -154,7 +157,10 @@ def draw(label: str, rows: list[Part]) -> style.Drawn:
 
 
 def draw_system(system: str, results: Path, folder: Path) -> None:
-    labels = {row["system"]: row["label"] for row in read_table(results / "systems.csv")}
+    facts = next((row for row in read_table(results / "systems.csv") if row["system"] == system), {})
     rows = [row for row in read_table(results / "topology.csv") if row["system"] == system]
     with mpl.rc_context(style.RC):
-        save(draw(labels.get(system, system), rows), folder / f"{system}-topology")
+        save(
+            draw(facts.get("label", system), rows, facts.get("origin") == "imported"),
+            folder / f"{system}-topology",
+        )

@@ -74,6 +74,6 @@ def draw(data: Data) -> style.Drawn:
         axes = [figure.add_subplot(grid[len(PANELS) * block + row, column]) for row in range(len(PANELS))]
         _column(axes, point, data.traces[data.traces["system"] == point["system"].iloc[0]])
     notes = ["Shaded: the timed window. Temperature and clock are of the devices in use."]
-    untraced = data.measured[~data.measured["system"].isin(points["system"])]
+    untraced = data.measured[~data.measured["colour_index"].isin(points["colour_index"])]
     style.finish(figure, data, TITLE, points, [*notes, *no_power_reasons(untraced)])
     return style.Drawn(figure, data.traces)
