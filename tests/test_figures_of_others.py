@@ -96,7 +96,7 @@ def test_precisions_at_unlike_batch_sizes_have_no_speed_up():
 
 
 def test_a_reference_is_never_the_users_system_of_that_name():
-    store_point("v100", [500], batch_size=192, engine="tf_cnn_benchmarks", xla=None)
+    store_point("v100", [500] * 3, batch_size=192, engine="tf_cnn_benchmarks", xla=None)
     both = data(references=["v100"], systems={"v100": {"label": "mine"}})
     result, text = drawn("scaling", both)
     assert [(row.label, row.median) for row in result.rows.itertuples()] == [
@@ -114,8 +114,10 @@ def test_a_reference_is_never_the_users_system_of_that_name():
     assert "This needs a system measured on one GPU and on several" in drawn("efficiency", both)[1]
     assert list(both.measured["median"]) == [500]
     assert [len(read_table(Path(f"results/{name}.csv"))) for name in ("summary", "runs", "systems")] == [
-        1
-    ] * 3
+        1,
+        3,
+        1,
+    ]
 
 
 def test_a_long_label_keeps_its_mark():
@@ -157,7 +159,7 @@ def test_cost_is_of_each_systems_fullest_run():
     store_point("a", [100], power_w=900)
     store_point("a", [1000], devices=8, power_w=3600)
     store_point("b", [250], devices=2)
-    assert "The system has no `price`" not in drawn("cost", data())[1]
+    assert "No price for a; b" in drawn("cost", data())[1]
     systems = {"a": {"price": 50_000}, "b": {"price": 20_000}}
     text = drawn("cost", data(systems=systems, currency="EUR", electricity_price=0.25))[1]
     for part in (

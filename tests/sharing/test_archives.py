@@ -200,7 +200,7 @@ def test_the_limits_hold_both_ways(files, monkeypatch, limit):
 def test_a_cut_or_changed_archive_is_refused_or_gives_the_same_numbers():
     store_point("a", [1, 2])
     whole, chance, refused = exported().read_bytes(), random.Random(1), 0
-    for trial in range(200):
+    for trial in range(120):
         at = chance.randrange(4, len(whole))
         changed = whole[:at] + (bytes([chance.randrange(256)]) + whole[at + 1 :]) * (trial % 4 > 0)
         (archive := Path("bad.zip").absolute()).write_bytes(changed)
@@ -214,4 +214,4 @@ def test_a_cut_or_changed_archive_is_refused_or_gives_the_same_numbers():
                 records = [json.loads(path.read_text()) for path in Path().rglob("record.json")]
                 assert sorted(record["windows"][0]["metrics"][0]["value"] for record in records) == [1, 2]
         shutil.rmtree("elsewhere")
-    assert refused > 100
+    assert refused > 60

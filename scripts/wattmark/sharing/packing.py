@@ -164,6 +164,8 @@ def export(
     workloads = ", ".join(sorted({run.record.point.workload for run, _ in parcel.runs}))
     return [
         *lines,
+        *["Systems' names are in the archive. If one tells of the hardware, export it with --as NAME."]
+        * relative,
         f"Wrote {target} ({target.stat().st_size / 1e6:.2f} MB), with the workloads {workloads}. Left out:",
         *(f"- {line}" for line in left_out),
     ]
