@@ -14,10 +14,10 @@ from wattmark.study.loading import checked_study
 from wattmark.study.points import devices_of, expand
 
 
-def measure(name, options, engine="jax", env=None):
+def measure(name, options, engine="jax", env=None, python=None):
     """The windows of one run of each of the workload's points."""
     study = checked_study({"engine": engine, "workloads": {name: options}})
-    system, machine, windows = System(env=env or {}), probe(), []
+    system, machine, windows = System(env=env or {}, python=python), probe(), []
     cache = (paths.COMPILE_CACHE / "benchmarks").absolute()
     for planned in expand(study, "this", system, machine.node):
         devices = devices_of(planned, machine.node)
@@ -39,7 +39,7 @@ def describe_machine():
 
 
 def print_ratio(what, ours, peer_name, peer, unit):
-    print(f"{what}: {ours:,.1f} {unit}; {peer_name} {peer:,.1f}; ratio {ours / peer:.3f}", flush=True)
+    print(f"{what}: {ours:,.2f} {unit}; {peer_name} {peer:,.2f}; ratio {ours / peer:.3f}", flush=True)
 
 
 def apart(function, *arguments, limit_s=None):

@@ -245,7 +245,8 @@ def test_conda_pins_what_make_pins():
 
 EVERY_KEY = """
 workloads:
-  resnet50: {engine: jax, mode: training, batch_size: 8, precision: bf16, xla: true, warmup_steps: 1, steps: 2}
+  resnet50: {engine: jax, mode: training, batch_size: 8, precision: bf16, xla: true, warmup_steps: 1, steps: 2,
+    tuned: false}
   cifar10: {engine: jax, mode: inference, batch_size: 8, precision: fp16, xla: true, warmup_steps: 1, steps: 2}
   matmul: {engine: tensorflow, size: 512, variant: dense, precision: fp64, xla: false, warmup_steps: 1, steps: 2}
   roofline: {backend: cuda, precision: int32, variant: curve, multiply_adds: [0, 8], size: 1_000_000, window_s: 1.5}

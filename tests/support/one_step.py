@@ -11,6 +11,10 @@ from wattmark.workloads.resnet50.benchmark import start_engine
 settings = json.loads(sys.argv[1])
 if settings["devices"] == 1:
     definition.LABEL_STRIDE = 0  # so that there is something to learn
+if settings["tuned"] == "with convolutions":  # as on GPUs before Hopper, and AMD's
+    from wattmark.workloads.resnet50 import engine_jax
+
+    engine_jax._keeps_channels_last = lambda device: False
 engine = start_engine(settings)
 states, losses = [], []
 for step in range(int(sys.argv[2])):
@@ -19,8 +23,8 @@ for step in range(int(sys.argv[2])):
     replicas = engine.replicas()
     losses.append(float(replicas[0].output.mean()))
     states += [replicas] if step < 2 else []
-model = engine.arithmetic.model
-convolutions = [layer for layer in model.layers if hasattr(layer, "kernel")]
+layers = [] if settings["tuned"] else engine.arithmetic.model.layers
+convolutions = [layer for layer in layers if hasattr(layer, "kernel")]
 result = {
     "states": states,
     "losses": losses,

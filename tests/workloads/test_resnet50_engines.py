@@ -19,15 +19,15 @@ from support.needs import need
 from wattmark.workloads.resnet50 import checks, definition, reference
 
 
-def stepped(engine, devices=1, xla=False, precision="fp32", mode="training", steps=4):
-    return _stepped(engine, devices, xla, precision, mode, steps)
+def stepped(engine, devices=1, xla=False, precision="fp32", mode="training", steps=4, tuned=False):
+    return _stepped(engine, devices, xla, precision, mode, steps, tuned)
 
 
 @functools.cache
-def _stepped(engine, devices, xla, precision, mode, steps):
+def _stepped(engine, devices, xla, precision, mode, steps, tuned):
     need(find_spec(engine), engine)
     settings = {"engine": engine, "devices": devices, "xla": xla, "precision": precision, "mode": mode}
-    settings |= {"device_kind": "cpu", "batch_size": 2}
+    settings |= {"device_kind": "cpu", "batch_size": 2, "tuned": tuned}
     with tempfile.TemporaryDirectory() as scratch:
         argv = [
             sys.executable,
@@ -61,7 +61,34 @@ def test_the_network_is_the_studys():
 
 @pytest.mark.parametrize(("devices", "xla"), [(1, False), (2, False), (2, True)])
 def test_both_engines_give_the_same_loss_and_update(devices, xla):
-    ours, theirs = stepped("tensorflow", devices, xla), stepped("jax", devices)
+    assert_same_steps(stepped("tensorflow", devices, xla), stepped("jax", devices), devices)
+
+
+@pytest.mark.parametrize(("devices", "tuned"), [(2, True), (1, "with convolutions")])
+def test_the_tuned_step_is_the_plain_one(devices, tuned):
+    ours, plain = stepped("jax", devices, steps=2, tuned=tuned), stepped("jax", devices)
+    assert_same_steps(ours, plain, devices)
+    # Tensor by tensor, since the first convolution is too small a part of the whole to show.
+    tensors = zip(ours["states"][0][0].weights, plain["states"][0][0].weights, plain["initial"], strict=True)
+    assert max(checks.relative_error(a - before, b - before) for a, b, before in tensors) < 0.03
+    assert ours["decays"] == plain["decays"]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_the_tuned_pool_gives_a_tied_windows_gradient_to_its_first_largest(dtype):
+    need(find_spec("jax"), "jax")
+    import jax
+
+    from wattmark.workloads.resnet50.tuned_stem import max_pool
+
+    random = np.random.default_rng(0)
+    x, gradient = (jax.numpy.array(random.integers(4, size=(2, n, n, 3)), dtype) for n in (8, 4))
+    (ours, our_way_back), (plain, plain_way_back) = jax.vjp(max_pool, x), jax.vjp(max_pool.fun, x)
+    assert np.array_equal(ours, plain)
+    assert np.array_equal(our_way_back(gradient)[0], plain_way_back(gradient)[0])
+
+
+def assert_same_steps(ours, theirs, devices):
     for replica in range(devices):
         first, second = ours["states"][0][replica], theirs["states"][0][replica]
         assert first.output == pytest.approx(second.output, rel=1e-5)
@@ -99,15 +126,19 @@ def test_it_learns_fixed_labels_and_the_benchmarks_keep_changing(engine):
     assert min(stepped(engine, 2)["losses"]) > 6
 
 
-def test_fp16_undoes_its_loss_scale():
-    half, full = stepped("jax", precision="fp16", steps=1), stepped("jax")
+@pytest.mark.parametrize("tuned", [False, True])
+def test_fp16_undoes_its_loss_scale(tuned):
+    half, full = stepped("jax", precision="fp16", steps=1, tuned=tuned), stepped("jax")
     assert half["losses"][0] == pytest.approx(full["losses"][0], rel=5e-3)
     assert 0 < checks.relative_error(update(half), update(full)) < 0.3
 
 
-@pytest.mark.parametrize(("engine", "precision"), [("tensorflow", "fp32"), ("jax", "bf16")])
-def test_inference_matches_numpy_in_its_own_precision_only(engine, precision):
-    replicas = stepped(engine, 2, precision=precision, mode="inference", steps=1)["states"][0]
+@pytest.mark.parametrize(
+    ("engine", "precision", "tuned"),
+    [("tensorflow", "fp32", False), ("jax", "bf16", False), ("jax", "bf16", True)],
+)
+def test_inference_matches_numpy_in_its_own_precision_only(engine, precision, tuned):
+    replicas = stepped(engine, 2, precision=precision, mode="inference", steps=1, tuned=tuned)["states"][0]
     expected = [
         reference.inference_logits(definition.synthetic_batch(1, replica)[0][0]) for replica in (0, 1)
     ]

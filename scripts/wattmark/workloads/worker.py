@@ -16,6 +16,7 @@ from typing import Any
 
 from wattmark.backends.errors import wrong_device_count as wrong_device_count
 from wattmark.workloads.marks import SLICE_S, Marks
+from wattmark.workloads.pacing import Steps, warm_up_s
 
 PREFIX = "WATTMARK event "
 OUT_OF_MEMORY = re.compile(
@@ -95,44 +96,31 @@ class Timed:
 
 
 def time_steps(step: Callable[[], None], synchronise: Callable[[], None], settings: dict[str, Any]) -> Timed:
-    """Warm up, then time `steps` steps, or as many as fill `window_s`. Nothing waits inside the loop.
-
-    With `duration_s` in the settings, that decides the length.
-    """
-
-    def run(count: int) -> tuple[float, float]:
-        start_s = time.monotonic()
-        for _ in range(count):
-            step()
-        synchronise()
-        return start_s, time.monotonic()
-
-    steps_before = settings["warmup_steps"]
-    run(steps_before)
-    steps = None if settings.get("duration_s") else settings.get("steps")
-    if steps is None:
-        pacing_steps = 5
-        start_s, end_s = run(pacing_steps)
-        steps_before += pacing_steps
-        steps_per_s = pacing_steps / (end_s - start_s)
-        if duration_s := settings.get("duration_s"):
-            return _endure(lambda count: run(count)[1], steps_per_s, duration_s, steps_before)
-        steps = max(pacing_steps, math.ceil(settings["window_s"] * steps_per_s))
-    report("edge")
-    start_s, end_s = run(steps)
-    report("edge")
-    return Timed(start_s, end_s, steps, steps_before)
+    """Warm up, then time `duration_s`, or else `steps` steps, or else at least `window_s`."""
+    steps = Steps(step, synchronise)
+    steps.run(settings["warmup_steps"])
+    length_s = settings.get("duration_s") or (None if "steps" in settings else settings["window_s"])
+    return time_warm_steps(steps, steps.warm_up(warm_up_s(length_s)) if length_s else 0, settings)
 
 
-def _endure(run: Callable[[int], float], steps_per_s: float, duration_s: float, steps_before: int) -> Timed:
-    """In slices, each waited for, so that the clock decides the end whatever becomes of the rate."""
-    marks, steps = Marks(duration_s), 0
-    report("edge")
+def time_warm_steps(steps: Steps, step_s: float, length: dict[str, Any], burst: bool = False) -> Timed:
+    """`step_s` is the pace, which a fixed number of steps does not need."""
+    steps_before, marks = steps.done, Marks(length.get("duration_s") or 0)
+    if not burst:
+        report("edge")
     start_s = end_s = time.monotonic()
-    while (left_s := duration_s - (end_s - start_s)) > 0:
-        count, slice_start_s = math.ceil(min(SLICE_S, left_s) * steps_per_s), end_s
-        end_s = run(count)
-        steps, steps_per_s = steps + count, count / (end_s - slice_start_s)
-        marks.add(end_s - start_s, steps)
-    report("edge")
-    return Timed(start_s, end_s, steps, steps_before, marks=marks.kept)
+    if duration_s := length.get("duration_s"):
+        # In slices, each waited for, so that the clock decides the end whatever becomes of the rate.
+        while (left_s := duration_s - (end_s - start_s)) > 0:
+            _, step_s = steps.run(math.ceil(min(SLICE_S, left_s) / step_s))
+            end_s = time.monotonic()
+            marks.add(end_s - start_s, steps.done - steps_before)
+    else:
+        if "steps" in length:
+            steps.run(length["steps"])
+        else:
+            steps.fill(length["window_s"], step_s)
+        end_s = time.monotonic()
+    if not burst:
+        report("edge")
+    return Timed(start_s, end_s, steps.done - steps_before, steps_before, burst=burst, marks=marks.kept)

@@ -4,11 +4,11 @@ from functools import partial
 from typing import Any
 
 import jax
-import keras
 import numpy as np
 
 from wattmark.workloads.cifar10.definition import initial_weights, synthetic_batch
-from wattmark.workloads.cifar10.network import Network
+from wattmark.workloads.cifar10.jax_ops import OPS
+from wattmark.workloads.cifar10.network import Network, normalise
 from wattmark.workloads.engines import on_jax
 from wattmark.workloads.engines.checks import ReplicaState
 from wattmark.workloads.engines.on_jax import AXIS, DataParallel, State, Tensor
@@ -26,22 +26,23 @@ class JaxProgram(DataParallel):
 
 class JaxEngine:
     def __init__(self, settings: dict[str, Any]) -> None:
-        self.versions = {"jax": jax.__version__, "keras": keras.__version__}
+        self.versions = {"jax": jax.__version__}
         self._devices = on_jax.open_devices(settings)
         on_jax.use_precision(settings["precision"])
-        self._network = Network(settings["precision"])
+        self._network = Network(settings["precision"], partial(normalise, ops=OPS), OPS)
 
     def program(self, mode: str, batch_size: int) -> JaxProgram:
         batch = on_jax.resident_batch(
             self._devices, partial(synthetic_batch, batch_size), self._network.dtype
         )
+        options = on_jax.quick_compile_options()
         counter: State = {"steps": np.int32(0)}
         model: State = {"weights": initial_weights()}
         if mode == "training":
             return JaxProgram(
-                self._devices, self._train, counter | model, {"initial": initial_weights()}, batch
+                self._devices, self._train, counter | model, {"initial": initial_weights()}, batch, options
             )
-        return JaxProgram(self._devices, self._infer, counter, model, batch)
+        return JaxProgram(self._devices, self._infer, counter, model, batch, options)
 
     def _train(self, state: State, fixed: State, images: Tensor, labels: Tensor) -> tuple[State, Tensor]:
         differentiate = jax.grad(self._network.scaled_loss, has_aux=True)

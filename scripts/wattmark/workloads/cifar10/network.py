@@ -3,18 +3,22 @@
 from collections.abc import Callable
 from typing import Any
 
-from keras import ops
-
 from wattmark.workloads.cifar10 import definition
 from wattmark.workloads.cifar10.definition import CLASSES, LRN_ALPHA, LRN_BETA, LRN_BIAS, LRN_RADIUS
 
 Tensor = Any
 
 
-def normalise(x: Tensor) -> Tensor:
+def _keras_ops() -> Any:
+    from keras import ops
+
+    return ops
+
+
+def normalise(x: Tensor, ops: Any = None) -> Tensor:
     """Local response normalisation across channels, in a form that a compiler fuses into one kernel."""
     channels = x.shape[-1]
-    squares = ops.pad(x * x, [(0, 0), (0, 0), (0, 0), (LRN_RADIUS, LRN_RADIUS)])
+    squares = (ops or _keras_ops()).pad(x * x, [(0, 0), (0, 0), (0, 0), (LRN_RADIUS, LRN_RADIUS)])
     first, *others = (squares[..., shift : shift + channels] for shift in range(2 * LRN_RADIUS + 1))
     return x * (LRN_BIAS + LRN_ALPHA * sum(others, first)) ** -LRN_BETA
 
@@ -22,12 +26,16 @@ def normalise(x: Tensor) -> Tensor:
 class Network:
     """Weights are fp32 in every precision, and so are the normalisation and the loss."""
 
-    def __init__(self, precision: str, normalisation: Callable[[Tensor], Tensor] = normalise) -> None:
+    def __init__(
+        self, precision: str, normalisation: Callable[[Tensor], Tensor] = normalise, ops: Any = None
+    ) -> None:
+        self._ops = ops or _keras_ops()
         self.dtype = definition.DTYPES[precision]
         self._loss_scale = definition.FP16_LOSS_SCALE if precision == "fp16" else 1.0
         self._normalisation = normalisation
 
     def logits(self, weights: list[Tensor], images: Tensor) -> Tensor:
+        ops = self._ops
         narrow = (ops.cast(weight, self.dtype) for weight in weights)
 
         def convolve(x: Tensor) -> Tensor:
@@ -51,7 +59,7 @@ class Network:
 
     def scaled_loss(self, weights: list[Tensor], images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
         """The mean cross-entropy times the loss scale, and the logits."""
-        logits = self.logits(weights, images)
+        logits, ops = self.logits(weights, images), self._ops
         losses = -ops.sum(ops.log_softmax(logits) * ops.one_hot(labels, CLASSES, dtype="float32"), axis=-1)
         return ops.mean(losses) * self._loss_scale, logits
 

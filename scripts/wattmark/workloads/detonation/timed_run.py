@@ -12,7 +12,7 @@ from wattmark.workloads.detonation.fields import interpolated
 from wattmark.workloads.detonation.problem import Problem, halo_rows
 from wattmark.workloads.detonation.solver import Solver
 from wattmark.workloads.detonation.survey import survey
-from wattmark.workloads.kernels.timing import warm_up_s
+from wattmark.workloads.pacing import warm_up_s
 from wattmark.workloads.worker import Timed, time_steps
 
 PROBE_CYCLES = 12  # few enough that no driver's queue fills and holds the host back

@@ -1,5 +1,7 @@
 """JAX's devices, and one program run on each of them."""
 
+import functools
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +13,8 @@ from wattmark.workloads.worker import CannotRunError, wrong_device_count
 
 AXIS = "replica"
 MATMUL_PRECISIONS = {"fp64": "highest", "fp32": "highest", "tf32": "tensorfloat32"}
+# XLA's trials of kernels of its own take most of a cold start, and on an H100 gain nothing on the vendor's.
+SLOW_TO_COMPILE = ("xla_gpu_enable_triton_gemm", "xla_gpu_experimental_enable_fusion_autotuner")
 Tensor = Any
 State = dict[str, Any]
 ReplicaStep = Callable[[State, State, Tensor, Tensor], tuple[State, Tensor]]
@@ -31,6 +35,21 @@ def open_devices(settings: dict[str, Any]) -> list[Any]:
 def use_precision(precision: str) -> None:
     """Left to itself, JAX computes fp32 as TF32."""
     jax.config.update("jax_default_matmul_precision", MATMUL_PRECISIONS.get(precision))
+
+
+@functools.cache
+def quick_compile_options() -> dict[str, bool]:
+    """Those that this version of XLA knows, and that the user's own flags leave open."""
+
+    def is_known(option: str) -> bool:
+        try:
+            jax.jit(lambda: 0, compiler_options={option: False}).lower().compile()
+        except RuntimeError:
+            return False
+        return True
+
+    users = os.environ.get("XLA_FLAGS", "")
+    return {option: False for option in SLOW_TO_COMPILE if option not in users and is_known(option)}
 
 
 def resident_batch(
@@ -59,7 +78,13 @@ class DataParallel:
     """
 
     def __init__(
-        self, devices: list[Any], step: ReplicaStep, state: State, fixed: State, batch: list[Tensor]
+        self,
+        devices: list[Any],
+        step: ReplicaStep,
+        state: State,
+        fixed: State,
+        batch: list[Tensor],
+        compiler_options: dict[str, bool] | None = None,
     ) -> None:
         mesh = Mesh(np.array(devices), (AXIS,))
         copied, split = PartitionSpec(), PartitionSpec(AXIS)
@@ -74,7 +99,7 @@ class DataParallel:
             out_specs=(copied, copied),
             check_vma=False,
         )
-        self._step = jax.jit(on_each_device, donate_argnums=0)
+        self._step = jax.jit(on_each_device, donate_argnums=0, compiler_options=compiler_options)
 
     def step(self) -> None:
         self._state, self._output = self._step(self._state, self._fixed, *self._batch)

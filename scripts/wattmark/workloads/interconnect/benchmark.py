@@ -11,7 +11,7 @@ from wattmark.workloads.interconnect.cases import Case, cases_at
 from wattmark.workloads.interconnect.ends import End, Gpu, Host
 from wattmark.workloads.interconnect.legs import make_leg
 from wattmark.workloads.interconnect.timing import Transfer
-from wattmark.workloads.kernels.timing import warm_up_s
+from wattmark.workloads.pacing import warm_up_s
 from wattmark.workloads.worker import Timed, WrongAnswerError, metric, report, report_absent
 
 WAKING_S = 0.15  # an idle PCIe link is slowed down, and takes a moment to come back

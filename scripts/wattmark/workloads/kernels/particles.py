@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -33,9 +34,13 @@ class Particles:
     def counts(self, cells: Array) -> Array:
         return np.bincount(cells, minlength=self.edge**3)
 
-    @property
+    @cached_property
+    def _counts_now(self) -> Array:
+        return self.counts(self.cells)
+
+    @cached_property
     def fullest(self) -> int:
-        return int(max(self.counts(self.cells).max(), self.counts(self.earlier_cells).max()))
+        return int(max(self._counts_now.max(), self.counts(self.earlier_cells).max()))
 
     def earlier_lists(self, capacity: int) -> tuple[Array, Array]:
         counts, particles = self.counts(self.earlier_cells), np.arange(self.cells.size)
@@ -48,7 +53,7 @@ class Particles:
         """The order within a cell is free."""
         members = members.reshape(counts.size, -1)
         check_capacity(counts, members.shape[1])
-        if wrong := int(np.count_nonzero(counts != self.counts(self.cells))):
+        if wrong := int(np.count_nonzero(counts != self._counts_now)):
             raise WrongAnswerError(f"{wrong} of {counts.size} cells have another count than the host's.")
         listed = members[np.arange(members.shape[1]) < counts[:, None]]
         found = np.full(self.cells.size + 1, -1, np.int32)

@@ -40,10 +40,13 @@ class Roofline(CasesWorkload[RooflineOptions]):
         curve = options.multiply_adds or [0, *(1 << power for power in range(top.bit_length()))]
         ladders = {"bandwidth": [0], "compute": [2048], "curve": sorted(curve)}
         precisions = options.precision or (["fp32"] if options.duration_s else ["fp32", "fp64", "int32"])
+        is_default_on_a_gpu = target.is_gpu and not options.precision and not options.variant
         for precision, size in itertools.product(precisions, or_fitted(options.size)):
             # In this order, since the ridge is reported with the second roof.
             for variant in (name for name in ladders if name in (options.variant or ladders)):
                 is_burst = variant == "curve" and not (options.duration_s and options.multiply_adds)
+                # Reading is the same work in every precision, so by default only the first is sustained.
+                is_burst |= variant == "bandwidth" and is_default_on_a_gpu and precision != precisions[0]
                 case = {"precision": precision, "variant": variant, "size": size, "burst": is_burst}
                 yield from (case | {"multiply_adds": k} for k in ladders[variant])
 

@@ -8,18 +8,12 @@ from typing import Any
 
 from wattmark.backends.base import Queue
 from wattmark.workloads.marks import Marks
+from wattmark.workloads.pacing import BURST_S, warm_up_s
 from wattmark.workloads.worker import Timed, report
 
-BURST_S = 0.05
-WARM_UP_SHARE = 0.15  # of the window, so that clocks and power have settled when it opens
-LONGEST_WARM_UP_S = 1.0
 BATCH_S = 0.005  # between events: long enough that they cost nothing
 MOST_STEPS_A_BATCH = 500
 BATCHES_IN_FLIGHT = 3  # the device never waits for the host, and the queue stays short
-
-
-def warm_up_s(window_s: float) -> float:
-    return min(WARM_UP_SHARE * window_s, LONGEST_WARM_UP_S)
 
 
 def window_length_s(settings: dict[str, Any], burst: bool) -> float:

@@ -20,7 +20,7 @@ BLOCK_ROWS = 251  # a prime, so that the repeats line up with no library's tiles
 SAMPLED_ROWS = 16
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Inputs:
     """The device makes each matrix by stacking its block, so the host never holds a whole one."""
 
@@ -73,6 +73,7 @@ def sampled_rows(size: int) -> list[int]:
     return [0, *sorted(map(int, between)), size - 1]
 
 
+@functools.lru_cache(maxsize=2)  # every precision has the same
 def reference_rows(given: Inputs, variant: str) -> Matrix:
     period = len(given.left_block)
     left = given.left_block[np.array(sampled_rows(given.size)) % period]

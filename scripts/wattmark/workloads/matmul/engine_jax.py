@@ -1,6 +1,6 @@
 """The product on JAX: one compiled program, which writes over its last result."""
 
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -12,7 +12,6 @@ from wattmark.workloads.engines.on_jax import Tensor
 from wattmark.workloads.matmul.definition import DTYPES, Inputs, Matrix
 
 
-@partial(jax.jit, static_argnums=0)
 def _whole(dtype: str, left: Tensor, right: Tensor, bias: Tensor) -> list[Tensor]:
     """Room for the product, the two matrices and the bias."""
     size = len(bias)
@@ -24,8 +23,6 @@ def _whole(dtype: str, left: Tensor, right: Tensor, bias: Tensor) -> list[Tensor
     ]
 
 
-# The last product is given up for its memory, so however many steps are queued there is one result.
-@partial(jax.jit, static_argnums=(0, 1), donate_argnums=2, keep_unused=True)
 def _multiply(
     precision: str, variant: str, last: Tensor, left: Tensor, right: Tensor, bias: Tensor
 ) -> Tensor:
@@ -33,14 +30,23 @@ def _multiply(
     return jnp.maximum(product + bias, 0) if variant == "dense" else product
 
 
-_rows = jax.jit(lambda product, indices: product[indices])
+@cache
+def _compiled() -> tuple[Any, Any, Any]:
+    jit = partial(jax.jit, compiler_options=on_jax.quick_compile_options())
+    return (
+        jit(_whole, static_argnums=0),
+        # The last product is given up for its memory, so however many steps are queued there is one result.
+        jit(_multiply, static_argnums=(0, 1), donate_argnums=2, keep_unused=True),
+        jit(lambda product, indices: product[indices]),
+    )
 
 
 class JaxProduct:
     def __init__(self, device: Any, given: Inputs, precision: str, variant: str) -> None:
+        whole, multiply, self._rows = _compiled()
         sent = jax.device_put(given.to_send(precision), device)
-        self._product, *self._inputs = _whole(DTYPES[precision], *sent)
-        self._multiply = partial(_multiply, precision, variant)
+        self._product, *self._inputs = whole(DTYPES[precision], *sent)
+        self._multiply = partial(multiply, precision, variant)
 
     def step(self) -> None:
         self._product = self._multiply(self._product, *self._inputs)
@@ -49,7 +55,7 @@ class JaxProduct:
         self._product.block_until_ready()
 
     def rows(self, indices: list[int]) -> Matrix:
-        return np.array(_rows(self._product, np.array(indices)))
+        return np.array(self._rows(self._product, np.array(indices)))
 
 
 class JaxEngine:

@@ -1,10 +1,24 @@
 """The ResNet-50 worker: time the steps, then check what they computed."""
 
-from typing import Any
+from typing import Any, Protocol
 
 from wattmark.workloads import worker
 from wattmark.workloads.resnet50 import checks, definition, reference
-from wattmark.workloads.resnet50.step import Engine
+from wattmark.workloads.resnet50.training import Training
+
+
+class Engine(Protocol):
+    versions: dict[str, str]
+
+    @property
+    def arithmetic(self) -> Training: ...
+
+    def step(self) -> None:
+        """Enqueue one step on every device, without waiting for it."""
+
+    def synchronise(self) -> None: ...
+
+    def replicas(self) -> list[checks.ReplicaState]: ...
 
 
 def start_engine(settings: dict[str, Any]) -> Engine:

@@ -1,14 +1,17 @@
 """ResNet-50 v1's constants, and its seeded weights and data. NumPy only, so both engines start alike."""
 
 from collections.abc import Iterator
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float32]
+T = TypeVar("T")
 
 IMAGE_SHAPE = (224, 224, 3)
 CLASSES = 1001
+DTYPES = {"fp32": "float32", "tf32": "float32", "fp16": "float16", "bf16": "bfloat16"}
 STAGES = ((64, 3, 1), (128, 4, 2), (256, 6, 2), (512, 3, 2))  # width, blocks, stride
 BATCH_NORM_DECAY = 0.9
 BATCH_NORM_EPSILON = 1e-5
@@ -44,6 +47,14 @@ def initial_weights() -> list[Array]:
             channels = 4 * width
     dense = random.standard_normal((channels, CLASSES), np.float32) * np.float32(channels**-0.5)
     return [*weights, dense, np.zeros(CLASSES, np.float32)]
+
+
+def weights_and_statistics(variables: list[T]) -> tuple[list[T], list[T]]:
+    """Those that are trained, and the moving averages, from a list in the order above."""
+    return (
+        [variable for index, variable in enumerate(variables) if index % 5 < 3],
+        [variable for index, variable in enumerate(variables) if index % 5 >= 3],
+    )
 
 
 def synthetic_batch(batch_size: int, replica: int) -> tuple[Array, NDArray[np.int32]]:

@@ -4,33 +4,51 @@ from functools import partial
 from typing import Any
 
 import jax
-import keras
 import numpy as np
 
 from wattmark.workloads.engines import on_jax
 from wattmark.workloads.engines.on_jax import AXIS, State, Tensor
 from wattmark.workloads.resnet50.checks import ReplicaState
 from wattmark.workloads.resnet50.definition import LEARNING_RATE, MOMENTUM, synthetic_batch
-from wattmark.workloads.resnet50.step import Arithmetic
+from wattmark.workloads.resnet50.training import Training
+from wattmark.workloads.resnet50.tuned import TunedArithmetic
+
+
+def _keeps_channels_last(device: Any) -> bool:
+    """In every precision. Elsewhere a matrix product between convolutions would cost two transposes."""
+    is_nvidia = "cuda" in device.client.platform_version
+    return device.platform == "cpu" or (is_nvidia and float(device.compute_capability) >= 9)
 
 
 class JaxEngine:
     def __init__(self, settings: dict[str, Any]) -> None:
-        self.versions = {"jax": jax.__version__, "keras": keras.__version__}
+        self.versions = {"jax": jax.__version__}
         self._devices = on_jax.open_devices(settings)
         on_jax.use_precision(settings["precision"])
-        self.arithmetic = Arithmetic(settings["precision"], use_fused_op=False)
+        self.arithmetic = self._arithmetic(settings)
+        options = on_jax.quick_compile_options() if settings.get("tuned") else {}
 
         weights = self.arithmetic.initial_weights
         model = {"weights": weights, "statistics": self.arithmetic.initial_statistics}
         batch_of = partial(synthetic_batch, settings["batch_size"])
-        batch = on_jax.resident_batch(self._devices, batch_of, self.arithmetic.compute_dtype)
+        images, labels = on_jax.resident_batch(self._devices, batch_of, self.arithmetic.compute_dtype)
+        batch = [self.arithmetic.laid_out(images), labels]
         state: State = {"steps": np.int32(0)}
         if settings["mode"] == "training":
             state |= model | {"velocities": [np.zeros_like(weight) for weight in weights]}
-            self._program = on_jax.DataParallel(self._devices, self._train, state, {}, batch)
+            self._program = on_jax.DataParallel(self._devices, self._train, state, {}, batch, options)
         else:
-            self._program = on_jax.DataParallel(self._devices, self._infer, state, model, batch)
+            self._program = on_jax.DataParallel(self._devices, self._infer, state, model, batch, options)
+
+    def _arithmetic(self, settings: dict[str, Any]) -> Training:
+        if settings.get("tuned"):
+            return TunedArithmetic(settings["precision"], _keeps_channels_last(self._devices[0]))
+        import keras  # it takes seconds
+
+        from wattmark.workloads.resnet50.step import Arithmetic
+
+        self.versions["keras"] = keras.__version__
+        return Arithmetic(settings["precision"], use_fused_op=False)
 
     def _train(self, state: State, fixed: State, images: Tensor, labels: Tensor) -> tuple[State, Tensor]:
         arithmetic, weights = self.arithmetic, state["weights"]

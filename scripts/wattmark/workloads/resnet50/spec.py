@@ -52,6 +52,8 @@ class ResNet50Options(Options):
     precision: Axis[Precision] | None = None
     xla: Axis[bool] | None = None
     """JAX always compiles with XLA, and ignores this."""
+    tuned: bool | None = None
+    """For JAX: the step laid out for a GPU, in place of the Keras network's. When absent: on a GPU."""
     warmup_steps: Count | None = None
     steps: Count | None = None
     """Timed steps."""
@@ -90,6 +92,8 @@ class ResNet50(Workload[ResNet50Options]):
         )
         extras = (options.extra_args if engine == ORIGINAL else None) or [""]
         protocol = _protocol(options, defaults, target, engine)
+        if engine == "jax" and (target.is_gpu if options.tuned is None else options.tuned):
+            protocol["tuned"] = True
         for mode, precision in itertools.product(modes, _precisions(options, full_gpu, target, engine)):
             batches = _batches(options, full_gpu, target, precision)
             for xla, batch, extra in itertools.product(xla_choices, batches, extras):
@@ -165,6 +169,6 @@ def _protocol(options: ResNet50Options, defaults: Defaults, target: Target, engi
     elif engine == ORIGINAL:
         length = {"steps": 100 if target.is_gpu else 20}
     else:
-        length = {"window_s": 10.0} if target.is_gpu else {"steps": 3}
+        length = {"window_s": 5.0} if target.is_gpu else {"steps": 3}
     gentle = defaults.effort == "quick" and not target.is_gpu
     return {"warmup_steps": options.warmup_steps or (1 if gentle else 10), **length}
