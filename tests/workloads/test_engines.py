@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from wattmark.workloads import worker
+from wattmark.workloads import pacing, worker
 from wattmark.workloads.engines import memory, timing
 from wattmark.workloads.engines.checks import ReplicaState, check_steps
 
@@ -18,7 +18,7 @@ class Device:
         self.step_s, self.enqueue_s = step_s, enqueue_s
         self.now_s = self.free_s = 0.0
         self.calls = []
-        for module in (timing, worker):
+        for module in (pacing, worker):
             monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: self.now_s))
         monkeypatch.setattr(worker, "report", self.calls.append)
 
