@@ -1,6 +1,7 @@
 # Today's NVIDIA and AMD nodes, on ResNet-50 in the vendors' TensorFlow images, and what explains it.
 #
 # To use it, keep the systems that you have, and set their `match` and `slurm`.
+# If TensorFlow's image sees no GPU, build envs/worker.def in its place: docs/containers.md says why.
 effort: full
 repeats: 3
 engine: tensorflow

@@ -146,11 +146,13 @@ def oldest(registry):
     return {"container": reference, "python": python, "binds": str(Path(python).parents[1])}
 
 
-@pytest.mark.parametrize("engine", ["tensorflow", "jax"])
-def test_resnet50_in_a_container_on_the_oldest_python(oldest, engine):
-    (record,) = sweep({"engine": engine, "batch_size": 2, "steps": 1}, oldest, name="resnet50")
+@pytest.mark.parametrize(("engine", "tuned"), [("tensorflow", False), ("jax", False), ("jax", True)])
+def test_resnet50_in_a_container_on_the_oldest_python(oldest, engine, tuned):
+    options = {"engine": engine, "tuned": tuned, "batch_size": 2, "steps": 1}
+    (record,) = sweep(options, oldest, name="resnet50")
     assert record.status == "ok", record.reason
-    assert (record.software["python"][:5], record.software["keras"]) == ("3.10.", "3.5.0")
+    assert record.software["python"].startswith("3.10.")
+    assert tuned or record.software["keras"] == "3.5.0"
     assert not sys.version.startswith("3.10")
 
 
