@@ -16,6 +16,7 @@ from wattmark.figures import style
 from wattmark.figures.data import read_data
 from wattmark.figures.registry import FIGURES
 from wattmark.figures.settings import by_setting
+from wattmark.records.model import Metric
 from wattmark.workloads.registry import BUILT_IN
 
 
@@ -118,6 +119,11 @@ def test_a_reference_is_never_the_users_system_of_that_name():
         3,
         1,
     ]
+
+
+def test_a_reference_in_another_unit_is_not_drawn():
+    store_point("a", [0.5], headline=Metric(name="throughput", unit="k images/s"))
+    assert list(drawn("scaling", data(references=True))[0].rows["origin"]) == ["measured"]
 
 
 def test_a_long_label_keeps_its_mark():

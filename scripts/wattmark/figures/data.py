@@ -48,9 +48,12 @@ class Data:
     def with_references(self) -> "Data":
         if self.references is None:
             return self
+        # A workload's revision or a metric's unit may have changed since a reference was measured.
+        ours = set(_meanings(self.unthinned))
         points, rows, unthinned = (
-            pd.concat([getattr(self, view), getattr(self.references, view)])
+            pd.concat([getattr(self, view), cited[_meanings(cited).map(ours.__contains__).astype(bool)]])
             for view in ("points", "rows", "unthinned")
+            for cited in [getattr(self.references, view)]
         )
         return replace(self, points=points, rows=rows, unthinned=unthinned, references=None)
 
@@ -72,6 +75,11 @@ class Data:
     @property
     def unit(self) -> str:
         return " or ".join(dict.fromkeys(filter(None, self.points["unit"]))) or "result"
+
+
+def _meanings(rows: Frame) -> "pd.Series":
+    meanings = [(row.metric, row.unit, json.loads(row.params).get("revision")) for row in rows.itertuples()]
+    return pd.Series(meanings, rows.index, object)
 
 
 def frame_of(rows: list[dict[str, str]], columns: list[str]) -> Frame:

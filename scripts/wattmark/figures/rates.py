@@ -104,7 +104,7 @@ def _draw(data: Data, rows: Frame, title: str, notes: list[str]) -> style.Drawn:
     elif draw_panel is _bars:
         figure, axes = style.panels(len(groups), 6.5, 1.1 + 0.36 * max(map(len, groups)), most_columns=2)
     else:
-        row_in = 0.2 + 0.08 * min(len(by_system(systems)), 6)
+        row_in = 0.2 + 0.11 * min(len(by_system(systems)), 6)
         height_in = max(1.1 + row_in * rows["way"].nunique(), 0.3 * len(by_system(systems)))
         figure, axes = style.panels(len(groups), 4.8, height_in, sharex=True)
         axes[0].set(xscale="log", xlim=(rows["min"].min() / 1.6, rows["max"].max() * 4))

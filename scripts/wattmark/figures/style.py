@@ -37,7 +37,7 @@ RC: dict[Any, Any] = {
     "savefig.dpi": 130,
 }
 NARROWEST_IN = 7.0
-_FOOTNOTE_CHARACTERS_AN_INCH = 16
+_FOOTNOTE_CHARACTERS_AN_INCH = 15
 MOST_FLAGGED_SYSTEMS = 8
 
 
@@ -186,7 +186,9 @@ def legend(figure: Figure, rows: Frame, details: Sequence[str] = ()) -> None:
 def _reference_notes(rows: Frame) -> list[str]:
     cited = rows[rows["origin"] == "reference"]
     credits = dict.fromkeys(f"{row.credit} under {row.licence}" for row in cited.itertuples())
-    note = f"Grey: references, not measured in this study. By {'; '.join(credits)}. See references.csv."
+    note = (
+        f"References were not measured in this study. They are by {'; '.join(credits)}. See references.csv."
+    )
     return [note] * bool(credits)
 
 
