@@ -161,6 +161,35 @@ def test_real_logs_a_measured_system_and_references_fit_every_figure(monkeypatch
     assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
 
 
+def test_a_bare_imported_table_breaks_no_figure(monkeypatch):
+    results = {
+        "resnet50": "throughput,images/s",
+        "matmul": "throughput,TFLOP/s",
+        "roofline": "peak_compute,GFLOP/s",
+        "histogram": "rate,G events/s",
+        "detonation": "flop_rate,GFLOP/s",
+        "interconnect": "bandwidth,GB/s",
+    }
+    lines = [f"old,{workload},1,{metric},higher,14" for workload, metric in results.items()]
+    Path("old.csv").write_text("\n".join(["system,workload,devices,metric,unit,better,median", *lines]))
+    monkeypatch.setattr(sys, "argv", ["wattmark", "import", "old.csv"])
+    assert cli.main() == 0
+    make_tables(references=True)
+    texts = {}
+    for workload in results:
+        ours = read_data(Path("results"), workload)
+        texts |= {(workload, name): drawn(name, ours)[1] for name in BUILT_IN[workload].figures}
+    assert "Effort: not stated. Repeats: not stated." in texts["resnet50", "scaling"]
+    assert "No result states its size" in texts["matmul", "size"]
+
+
+def test_power_of_no_stated_scope_is_marked():
+    store_point("a", [100], power_w=500)
+    bare = data()
+    bare.points["power_scope"] = ""
+    assert "Power: of a scope not stated." in drawn("per_watt", bare)[1]
+
+
 def test_cost_is_of_each_systems_fullest_run():
     store_point("a", [100], power_w=900)
     store_point("a", [1000], devices=8, power_w=3600)

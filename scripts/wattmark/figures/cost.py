@@ -20,6 +20,8 @@ _TEXTS = ["currency", "whole_node", "counted"]
 
 def _costs(data: Data) -> Frame:
     table = data.table("cost", [*WINDOW, "metric", "notes", *_TEXTS, *_NUMBERS], _NUMBERS)
+    ends = {f"{name}_{end}": table[name] for name in (MONEY, ENERGY) for end in ("min", "max")}
+    table = table.fillna(ends)  # an imported table may give no range
     return data.measured.merge(table.rename(columns={"notes": "cost_notes"}))
 
 

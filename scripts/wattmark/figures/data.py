@@ -62,11 +62,15 @@ class Data:
         frame = frame_of(_rows_of(read_table(self.results / f"{name}.csv"), self.workload), columns)
         return frame.assign(**{column: pd.to_numeric(frame[column]) for column in numbers})
 
-    def metric(self, name: str) -> Frame:
-        """The rows that have a number, with a column for each parameter of their cases."""
+    def metric(self, name: str, *needs: str) -> Frame:
+        """The rows that have a number, with a column for each parameter of their cases.
+
+        An imported table may lack a parameter that a figure `needs`. Such rows are left out.
+        """
         rows = self.rows[(self.rows["metric"] == name) & self.rows["median"].notna()]
         cases = Frame([json.loads(case or "{}") for case in rows["case"]], index=rows.index)
-        return rows.join(cases.drop(columns=rows.columns, errors="ignore"))
+        cases = cases.reindex(columns=cases.columns.union(needs, sort=False))
+        return rows.join(cases.drop(columns=rows.columns, errors="ignore")).dropna(subset=list(needs))
 
     @property
     def measured(self) -> Frame:

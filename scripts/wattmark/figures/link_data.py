@@ -49,7 +49,8 @@ def _fullest(rows: Frame) -> Frame:
 
 
 def systems_of(data: Data) -> list[SystemLinks]:
-    rows = data.rows[(data.rows["case"] != "") & ~data.rows["is_held"]]
+    has_ends = data.rows["case"].str.contains('"source":.*"target":.*"transfer_bytes":')
+    rows = data.rows[has_ends & ~data.rows["is_held"]]
     rows = rows.join(Frame([json.loads(case) for case in rows["case"]], index=rows.index))
     links = Frame(read_table(data.results / "links.csv"), columns=LINK_COLUMNS, dtype=str)
     numbers = ("median", "min", "max", "link_class", "class_median", "kind_median")

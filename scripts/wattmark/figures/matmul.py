@@ -103,9 +103,9 @@ def _absent_notes(data: Data) -> list[str]:
 
 
 def draw(data: Data) -> style.Drawn:
-    measured = data.metric("throughput")
+    measured = data.metric("throughput", "size")
     if measured.empty:
-        return style.empty(data, TITLE, [])
+        return style.empty(data, TITLE, [style.NO_SIZE])
     ladders = (system for _, group in measured.groupby(PANEL) for system in by_system(group))
     chosen = pd.concat(_with_share_of_burst(_one_protocol(ladder)) for ladder in ladders)
     # A size is a point of a curve, not another panel; and plain products come before other variants.

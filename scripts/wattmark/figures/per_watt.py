@@ -8,8 +8,13 @@ from wattmark.figures import style
 from wattmark.figures.data import Data, Frame, by_system, one_batch_each
 from wattmark.figures.settings import by_setting, joined, own
 
-SCOPES = {"cpu+gpu": "CPU + all GPUs", "gpu": "all GPUs, no CPU", "cpu": "CPU only"}
-SCOPE_MARKS = {"cpu+gpu": "", "gpu": " \N{DAGGER}", "cpu": " \N{DOUBLE DAGGER}"}
+SCOPES = {
+    "cpu+gpu": "CPU + all GPUs",
+    "gpu": "all GPUs, no CPU",
+    "cpu": "CPU only",
+    "": "of a scope not stated",
+}
+SCOPE_MARKS = {"cpu+gpu": "", "gpu": " \N{DAGGER}", "cpu": " \N{DOUBLE DAGGER}", "": " ?"}
 
 
 def no_power_reasons(rows: Frame) -> list[str]:
@@ -86,5 +91,5 @@ def draw(data: Data) -> style.Drawn:
     unpowered = data.measured[~data.measured["colour_index"].isin(powered["colour_index"])]
     unit = f"{rows['unit'].iloc[0]}/W" if rows["unit"].nunique() == 1 else "rate for each watt"
     title = unit if has_rate else "mean power (the result is no rate)"
-    title += " (\N{DAGGER} and \N{DOUBLE DAGGER}: power of another scope)" * (len(scopes) > 1)
+    title += " (marked: power of another scope)" * (len(scopes) > 1)
     return style.finish(figure, data, title, rows, [*notes, *no_power_reasons(unpowered)])

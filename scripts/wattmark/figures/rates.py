@@ -80,7 +80,7 @@ def _dots(axis: Axes, rows: Frame) -> None:
 
 
 def _draw(data: Data, rows: Frame, title: str, notes: list[str]) -> style.Drawn:
-    rows, stored_count = todays(rows), len(rows)
+    rows, stored_count = todays(rows.dropna(subset=rows.columns.intersection(["bins"]))), len(rows)
     notes += style.others_note(stored_count - len(rows))
     rows = rows.assign(block=rows.get("block", np.nan), panel=rows.apply(_panel_name, axis=1))
     rows = rows.assign(
@@ -117,12 +117,16 @@ def _draw(data: Data, rows: Frame, title: str, notes: list[str]) -> style.Drawn:
 
 
 def draw(data: Data) -> style.Drawn:
-    rows = data.metric("rate")
-    return style.empty(data, "rates", []) if rows.empty else _draw(data, rows, rows["unit"].iloc[0], [])
+    rows = data.metric("rate", "size")
+    return (
+        style.empty(data, "rates", [style.NO_SIZE])
+        if rows.empty
+        else _draw(data, rows, rows["unit"].iloc[0], [])
+    )
 
 
 def draw_per_nominal(data: Data) -> style.Drawn:
-    title, rows = "rate for each nominal GFLOP/s", data.metric("per_nominal")
+    title, rows = "rate for each nominal GFLOP/s", data.metric("per_nominal", "size")
     if rows.empty:
         return style.empty(data, title, ["No device measured has a known nominal rate. A CPU has none."])
     note = (

@@ -39,6 +39,7 @@ RC: dict[Any, Any] = {
 NARROWEST_IN = 7.0
 _FOOTNOTE_CHARACTERS_AN_INCH = 15
 MOST_FLAGGED_SYSTEMS = 8
+NO_SIZE = "No result states its size, which an imported table gives in the column `case`."
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,9 @@ def draw(data: Data) -> style.Drawn:
     points = data.traced_points.drop_duplicates("system")
     if points.empty:
         return style.empty(
-            data, "no sensor trace", no_power_reasons(data.measured) or ["The runs were too short."]
+            data,
+            "no sensor trace",
+            no_power_reasons(data.measured) or ["The runs were too short, or came with no trace."],
         )
     systems = by_system(points)
     block_count = math.ceil(len(systems) / MOST_COLUMNS)

@@ -7,7 +7,7 @@ from wattmark.figures.data import WINDOW, Data, Frame
 
 
 def _of_any_point(data: Data, name: str) -> Frame:
-    return replace(data, rows=data.unthinned).metric(name)
+    return replace(data, rows=data.unthinned).metric(name, "cells")
 
 
 def timed_metric(data: Data, name: str) -> Frame:

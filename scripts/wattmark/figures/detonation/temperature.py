@@ -33,7 +33,7 @@ def _finest_field(data: Data, rows: Frame) -> tuple[Frame, dict[str, Any]] | Non
 
 
 def draw(data: Data) -> style.Drawn:
-    rows = with_metrics(data.metric("wave_speed"), data, "mass_flow", "specific_impulse")
+    rows = with_metrics(data.metric("wave_speed", "cells"), data, "mass_flow", "specific_impulse")
     if rows.empty or not (found := _finest_field(data, rows)):
         return style.empty(data, TITLE, ["No finished run has a readable field beside its record."])
     shown, field = found
