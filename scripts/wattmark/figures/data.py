@@ -49,9 +49,11 @@ class Data:
         if self.references is None:
             return self
         # A workload's revision or a metric's unit may have changed since a reference was measured.
-        ours = set(_meanings(self.unthinned))
+        ours, metrics = set(_meanings(self.unthinned)), set(self.unthinned["metric"])
         points, rows, unthinned = (
-            pd.concat([getattr(self, view), cited[_meanings(cited).map(ours.__contains__).astype(bool)]])
+            pd.concat(
+                [getattr(self, view), cited[_meanings(cited).isin(ours) | ~cited["metric"].isin(metrics)]]
+            )
             for view in ("points", "rows", "unthinned")
             for cited in [getattr(self.references, view)]
         )
