@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, get_args
 
 from wattmark import paths
 from wattmark.files import write_by_rename
+from wattmark.records.model import Scope
 from wattmark.records.store import RECORD_FILE, Store
 from wattmark.workloads.frameworks import Precision
 
@@ -35,8 +36,9 @@ def _indices(text: str) -> list[int]:
 
 def _add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what a file does not say").add_argument
-    add("--precision", type=str.lower, choices=get_args(Precision), help="of a training log")
+    add("--precision", type=str.lower, choices=get_args(Precision), help="of a training log or a table")
     add("--xla", action=argparse.BooleanOptionalAction, help="whether a training log's run used XLA")
+    add("--power-scope", choices=get_args(Scope), help="what a table's power_w covers")
     add("--gpu-ids", type=_indices, metavar="0,1", help="which GPUs of the power log did the training")
     add(
         "--columns",

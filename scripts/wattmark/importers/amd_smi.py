@@ -1,17 +1,18 @@
 """`amd-smi metric --csv` and `amd-smi monitor --csv`."""
 
+from itertools import pairwise
+
 from wattmark.errors import UserError
 from wattmark.importers.base import Parsed, Told
 from wattmark.importers.columns import Layout, read_columns
 from wattmark.importers.gpu_rows import gpu_log
-from wattmark.importers.source import Source, cells_of, delimiter_of, is_absent
+from wattmark.importers.source import Source, cells_of, delimiter_of, is_absent, names_in
 
 NAME = "amd-smi"
 OPTIONS = ("gpus_logged",)
 # For each role, the columns that can fill it, best first.
 FIELDS = {
     "power": ("socket_power", "power_usage", "current_socket_power", "average_socket_power"),
-    "time": ("timestamp",),
     "device": ("gpu",),
     "temperature": ("hotspot", "hotspot_temperature", "edge"),
     "clock": ("gfx_0_clk", "gfx_clk", "gfx_clock"),
@@ -19,14 +20,10 @@ FIELDS = {
 _OWN_COLUMNS = {*FIELDS["power"], *FIELDS["temperature"], *FIELDS["clock"], "gfx_activity", "vram_used"}
 
 
-def _names(line: str) -> list[str]:
-    return [cell.lower() for cell in cells_of(line, delimiter_of(line))]
-
-
 def _header(head: str) -> str | None:
     lines = (line for line in head.splitlines()[:100] if len(line) < 50_000)
     return next(
-        (line for line in lines if "gpu" in (names := _names(line)) and _OWN_COLUMNS & set(names)), None
+        (line for line in lines if "gpu" in (names := names_in(line)) and _OWN_COLUMNS & set(names)), None
     )
 
 
@@ -34,16 +31,26 @@ def recognises(head: str) -> bool:
     return _header(head) is not None
 
 
-def read(source: Source, told: Told) -> Parsed:
-    header = _header(source.head) or ""
-    names, delimiter = _names(header), delimiter_of(header)
-    below = (cells_of(line, delimiter) for line in source.head.splitlines()[:200] if line != header)
-    rows = [row for row in below if len(row) == len(names)]
-    roles: dict[str, int] = {}
+def _roles(names: list[str], rows: list[list[str]], start: int, end: int) -> dict[str, int]:
+    """Among the columns from `start` to `end`. The time may be elsewhere."""
+    roles = {"time": names.index("timestamp")} if "timestamp" in names else {}
     for role, fields in FIELDS.items():
-        present = [names.index(field) for field in fields if field in names]
+        present = [names.index(field, start) for field in fields if field in names[start:end]]
         filled = [index for index in present if not all(is_absent(row[index]) for row in rows)]
         roles |= {role: (filled or present)[0]} if present else {}
     if "power" not in roles:
         raise UserError("it has no power column. Give amd-smi `metric --power` or `monitor --power-usage`.")
-    return gpu_log(read_columns(source, Layout(delimiter, len(names), roles, names)), told, "amd")
+    return roles
+
+
+def read(source: Source, told: Told) -> Parsed:
+    header = _header(source.head) or ""
+    names, delimiter = names_in(header), delimiter_of(header)
+    named = max(index for index, name in enumerate(names) if name) + 1
+    below = (cells_of(line, delimiter) for line in source.head.splitlines()[:200] if line != header)
+    rows = [row for row in below if len(row) >= named and not any(row[named:])]
+    # A script may join the GPUs' rows into one, under as many copies of the header.
+    starts = [0, *[index for index, name in enumerate(names) if name == "gpu"][1:]]
+    first, *beside = (_roles(names, rows, *span) for span in pairwise([*starts, named]))
+    layout = Layout(delimiter, len(rows[0]) if rows else len(names), first, names, beside)
+    return gpu_log(read_columns(source, layout), told, "amd")

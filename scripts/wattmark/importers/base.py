@@ -18,6 +18,7 @@ class Told:
 
     precision: str | None = None
     xla: bool | None = None
+    power_scope: str | None = None
     transfer_bytes: int | None = None
     gpu_ids: list[int] | None = None
     columns: list[str] | None = None

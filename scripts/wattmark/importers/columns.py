@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from wattmark.errors import UserError
-from wattmark.importers.source import Source, cells_of, is_absent, logged_number
+from wattmark.importers.source import Source, cells_of, column_name, is_absent, logged_number
 
 PIECE_CHARACTERS = 8 << 20
 MOST_ROWS = 16_000_000
@@ -28,6 +28,11 @@ class Layout:
     width: int
     roles: dict[str, int]  # the column of `power`, and perhaps of time, device, name, temperature and clock
     header: list[str] | None = None
+    beside: list[dict[str, int]] = field(default_factory=list)  # the roles of further GPUs on the same row
+
+    @property
+    def used(self) -> list[int]:
+        return sorted({index for roles in (self.roles, *self.beside) for index in roles.values()})
 
 
 @dataclass
@@ -49,7 +54,7 @@ def _is_cut(last: list[str], before: list[str]) -> bool:
 def _pieces(source: Source, layout: Layout, columns: Columns) -> Iterator[list[str]]:
     """The lines that have the layout's width. Titles, warnings and headers fall out."""
     mark, marks, count = layout.delimiter, layout.width - 1, 0
-    header = [cell.lower() for cell in layout.header or []]
+    header = list(map(column_name, layout.header or []))
     has_begun, before = not header, ""
     with source.open() as stream:
         while lines := stream.readlines(PIECE_CHARACTERS):
@@ -63,8 +68,10 @@ def _pieces(source: Source, layout: Layout, columns: Columns) -> Iterator[list[s
                         kept.append(line)
                         continue
                     cells = cells_of(line, mark) if '"' in line else line.split(mark)
-                    if re.search(r"power[._]|_power", line, re.I) and not re.search(r"\d\d", line[:12]):
-                        if [cell.strip().lower() for cell in cells] == header:
+                    if re.search(r"power[._ ](draw|usage)|socket[_ ]power", line, re.I) and not re.search(
+                        r"\d\d", line[:12]
+                    ):
+                        if list(map(column_name, cells)) == header:
                             has_begun = True
                             columns.header_rows.append(count + len(kept))
                         elif has_begun and len(cells) > 1 and all(map(str.strip, cells)) and "=" not in line:
@@ -72,7 +79,7 @@ def _pieces(source: Source, layout: Layout, columns: Columns) -> Iterator[list[s
                     elif has_begun and len(cells) == layout.width and line.count('"') % 2 == 0:
                         kept.append(line)
             before = kept[-2] if len(kept) > 1 else before
-            if kept and before and not kept[-1].endswith("\n") and marks in layout.roles.values():
+            if kept and before and not kept[-1].endswith("\n") and marks in layout.used:
                 kept = kept[:-1] if _is_cut(cells_of(kept[-1], mark), cells_of(before, mark)) else kept
             if (count := count + len(kept)) > MOST_ROWS:
                 raise UserError(f"it has more than {MOST_ROWS:,} rows, which is the limit. Split it.")
@@ -97,10 +104,10 @@ def _seconds(cells: "pd.Series[str]", first: str) -> NDArray[np.float64]:
     return np.where((seconds > 1e9) & (seconds < 1e10), seconds, np.nan)
 
 
-def _convert(frame: pd.DataFrame, layout: Layout, columns: Columns) -> dict[str, NDArray[Any]]:
+def _convert(frame: pd.DataFrame, roles: dict[str, int], columns: Columns) -> dict[str, NDArray[Any]]:
     """Each distinct cell is converted once."""
     values: dict[str, NDArray[Any]] = {}
-    for role, index in layout.roles.items():
+    for role, index in roles.items():
         cells = frame[index]
         if role == "time":
             columns.first_time = columns.first_time or next((c for c in cells if c[:1].isdecimal()), "")
@@ -117,9 +124,9 @@ def _convert(frame: pd.DataFrame, layout: Layout, columns: Columns) -> dict[str,
             places, distinct = pd.factorize(cells)
             numbers = np.array([_number(cell.strip()) for cell in distinct])
             values[role] = numbers.astype(float if role == "power" else np.float32)[places]
-    if "name" in layout.roles and not columns.names:
+    if "name" in roles and not columns.names:
         owners = values.get("device", np.zeros(len(frame), int))[: 4 * MOST_DEVICES].tolist()
-        named = zip(owners, frame[layout.roles["name"]], strict=False)
+        named = zip(owners, frame[roles["name"]], strict=False)
         columns.names = {code: name.strip() for code, name in named if not is_absent(name)}
     return values
 
@@ -131,13 +138,13 @@ def read_columns(source: Source, layout: Layout) -> Columns:
             io.StringIO("".join(lines)),
             sep=layout.delimiter,
             names=range(layout.width),
-            usecols=sorted(set(layout.roles.values())),
+            usecols=layout.used,
             dtype=object,
             skipinitialspace=True,
             skip_blank_lines=False,
             na_filter=False,
         )
-        pieces.append(_convert(frame, layout, columns))
+        pieces += [_convert(frame, roles, columns) for roles in (layout.roles, *layout.beside)]
     if not pieces:
         raise UserError("it has no whole row of readings.")
     values = {role: np.concatenate([piece.pop(role) for piece in pieces]) for role in list(pieces[0])}

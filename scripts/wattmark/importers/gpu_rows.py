@@ -65,8 +65,14 @@ def gpu_log(columns: Columns, told: Told, vendor: Vendor) -> Parsed:
         raise UserError("it has no whole row of readings.")
     if "device" in values:
         owners = values["device"]
-        present = set(np.unique(owners).tolist())
-        cells = {cell: code for cell, code in columns.devices.items() if code in present}
+        rows = {cell: np.count_nonzero(owners == code) for cell, code in columns.devices.items()}
+        cells = {cell: code for cell, code in columns.devices.items() if rows[cell]}
+        fewest, most = min(cells, key=rows.__getitem__), max(cells, key=rows.__getitem__)
+        if 2 * rows[fewest] < rows[most] - 1:
+            raise UserError(
+                f"the GPU {fewest[:40]!r} has {rows[fewest]} row(s) and {most[:40]!r} has {rows[most]}, so their "
+                "sum would be of different times. Mend those rows, or split the log."
+            )
         is_indexed = all(cell.isdecimal() for cell in cells)
         # UUIDs and addresses are numbered as they first appear, which is the tool's own order.
         ordered = sorted(cells, key=lambda cell: int((owners == cells[cell]).argmax()))

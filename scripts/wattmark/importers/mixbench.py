@@ -44,7 +44,7 @@ def _curves(groups_line: str, header: str, lines: list[str]) -> dict[str, list[R
         raise UserError("the line that names each group's precision is missing above its column names.")
     curves: dict[str, list[Row]] = {PRECISIONS[packed or plain]: [] for packed, plain in words}
     rows = (cells for line in lines if len(cells := cells_of(line, delimiter)) > ends[-1])
-    for position, cells in enumerate(cells for cells in rows if re.match(r"\d|inf", cells[0])):
+    for position, cells in enumerate(cells for cells in rows if re.match(r"\d|inf", cells[ends[0]])):
         is_counted = names[0] == "compute iters" and cells[0].isdecimal()
         case = {"multiply_adds": int(cells[0])} if is_counted else {"row": position + 1}
         for curve, end in zip(curves.values(), ends, strict=False):

@@ -14,6 +14,7 @@ from wattmark.errors import UserError
 MOST_BYTES = 2 << 30  # of a power log in columns, which is read a piece at a time
 MOST_TEXT_BYTES = 128 << 20  # of any other file
 HEAD_CHARACTERS = 1 << 20
+_COLOUR = re.compile(r"\x1b\[[\d;]*m|\0")
 _ABSENT = re.compile(r"\[.*\]|#?n/?a|nan|null|none|not supported|unknown error|[-\N{EN DASH}]*", re.I)
 
 
@@ -35,7 +36,7 @@ class Source:
             head = stream.read(HEAD_CHARACTERS)
         if not head.strip():
             raise UserError("it is empty.")
-        if "\0" in head[:4096]:
+        if head[:400].count("\0") > len(head[:400]) / 10:
             raise UserError("it is not UTF-8 text. If it is UTF-16, a workbook or packed, save it as UTF-8.")
         return head
 
@@ -43,7 +44,7 @@ class Source:
     def text(self) -> str:
         self._check_size(MOST_TEXT_BYTES)
         with self.open() as stream:
-            return stream.read()
+            return _COLOUR.sub("", stream.read())
 
     def _check_size(self, most_bytes: int) -> None:
         if self.path.stat().st_size > most_bytes:
@@ -58,6 +59,14 @@ def delimiter_of(line: str) -> str:
 def cells_of(line: str, delimiter: str) -> list[str]:
     cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     return [cell.strip() for cell in cells]
+
+
+def column_name(cell: str) -> str:
+    return re.sub(r"[\s-]+", "_", cell.strip().lower())
+
+
+def names_in(line: str) -> list[str]:
+    return [column_name(cell) for cell in cells_of(line, delimiter_of(line))]
 
 
 def is_absent(cell: str) -> bool:

@@ -1,6 +1,5 @@
 """A table in summary.csv's columns. A row stands for runs that we do not have, and none is made up."""
 
-import re
 from collections import defaultdict
 from datetime import UTC, datetime
 from typing import Any
@@ -8,13 +7,13 @@ from typing import Any
 from wattmark.errors import UserError
 from wattmark.files import canonical_json, short_hash
 from wattmark.importers.base import UNCHECKED, Found, Parsed, Told, imported_record
-from wattmark.importers.source import Source, iso_stamp
-from wattmark.importers.table_cells import Row, names_in, read_rows
+from wattmark.importers.source import Source, iso_stamp, names_in
+from wattmark.importers.table_cells import Row, read_rows
 from wattmark.importers.table_rows import NUMBERS, Entry, entry_of
 from wattmark.records.model import Absence, Point, Power, Window
 
 NAME = "table"
-OPTIONS = ("precision", "xla")
+OPTIONS = ("precision", "xla", "power_scope")
 NEEDED = ("workload", "devices", "median")
 READ = {
     *NEEDED,
@@ -27,7 +26,7 @@ DERIVED = {"series", "origin", "headline", "in_study", "window", ""}
 
 
 def _header(head: str) -> str | None:
-    for line in head.split("\n")[:100]:
+    for line in head.split("\n", 100)[:100]:
         names = set(names_in(line)) if len(line) < 5000 else set()
         if len(names & READ) >= 2 and names & {"workload", "median"}:
             return line
@@ -55,7 +54,7 @@ def _window(params: dict[str, Any], entries: list[Entry]) -> Window:
         flags=sorted({flag for entry in entries for flag in entry.flags}),
         power=Power(
             node_w=powers.get("power_w"),
-            scope=first.row.choice("power_scope", "cpu+gpu", "gpu", "cpu"),
+            scope=first.power_scope if powers.keys() & {"power_w", "per_watt"} else None,
             gpus_in_use_w=powers.get("gpu_power_w"),
             notes=list(filter(None, [first.row.text("notes")])),
         ),
@@ -95,7 +94,7 @@ def _found(source: Source, entries: list[Entry], told: Told) -> Found:
         started_at=datetime.fromtimestamp(stamp[0], UTC) if stamp and stamp[0] > 0 else None,
         headline=first.metric.model_copy(update={"value": None}),
         effort=first.row.text("effort"),
-        device_ids=re.sub(r"^cpu$", "", first.row.text("device_ids") or ""),
+        device_ids=next((ids for e in entries if (ids := e.row.text("device_ids")) not in (None, "cpu")), ""),
         windows=windows,
         absent=absent,
         status="ok" if windows else first.failure,
@@ -121,7 +120,7 @@ def _facts(rows: list[Row], entries: list[Entry], found: list[Found]) -> dict[st
 
 
 def read(source: Source, told: Told) -> Parsed:
-    header = _header(source.head) or ""
+    header = _header(source.text) or ""
     names = names_in(header)
     if missing := [name for name in NEEDED if name not in names]:
         raise UserError(

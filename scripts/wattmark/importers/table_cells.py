@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from wattmark.errors import UserError
-from wattmark.importers.source import cells_of, delimiter_of, is_absent
+from wattmark.importers.source import column_name, delimiter_of, is_absent, names_in
 
 MOST_ROWS = 100_000
 TRUTHS = {
@@ -20,19 +20,12 @@ _GROUPED = re.compile(r"-?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)
 _TWO_MEANINGS = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
 
 
-def column_name(cell: str) -> str:
-    return re.sub(r"[\s-]+", "_", cell.strip().lower())
-
-
-def names_in(line: str) -> list[str]:
-    return [column_name(cell) for cell in cells_of(line, delimiter_of(line))]
-
-
 @dataclass(frozen=True)
 class Row:
     line: int
     cells: dict[str, str]
     decimal_mark: str | None  # the table's, where it has just one
+    groups_thousands: bool  # some cell of the table plainly does
 
     def error(self, column: str, advice: str) -> UserError:
         return UserError(f"line {self.line}, {column}: {self.cells.get(column, '')[:60]!r} {advice}.")
@@ -60,11 +53,12 @@ class Row:
     def number(self, column: str) -> float | None:
         if (cell := self.text(column)) is None:
             return None
-        cell = " ".join(cell.replace("\N{MINUS SIGN}", "-").split())
+        unit = "w" if "power" in column else self.cells.get("unit", "").lower()
+        cell = " ".join(cell.lower().removesuffix(unit).replace("\N{MINUS SIGN}", "-").split())
         if marked := _TWO_MEANINGS.fullmatch(cell):
-            if marked[1] != self.decimal_mark and self.decimal_mark != ".":
+            if marked[1] != self.decimal_mark and not (self.decimal_mark and self.groups_thousands):
                 raise self.error(column, "could have a decimal mark or a thousands mark. Write it as 1234.5")
-            cell = cell if marked[1] == self.decimal_mark else cell.replace(",", "")
+            cell = cell if marked[1] == self.decimal_mark else cell.replace(marked[1], "")
         elif grouped := _GROUPED.fullmatch(cell):
             cell = cell.replace(grouped[1], "")
         if not re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", cell, re.I):
@@ -127,5 +121,7 @@ def read_rows(text: str, header: str, numeric: list[str]) -> list[Row]:
         rows.append((line, dict(zip(names, cells, strict=False))))
         if len(rows) > MOST_ROWS:
             raise UserError(f"it has more than {MOST_ROWS:,} rows, which is the limit. Split it.")
-    mark = _decimal_mark([cells.get(name, "") for _, cells in rows for name in numeric], delimiter)
-    return [Row(line, cells, mark) for line, cells in rows]
+    numbers = [cells.get(name, "") for _, cells in rows for name in numeric]
+    mark = _decimal_mark(numbers, delimiter)
+    groups = any(_GROUPED.fullmatch(cell) and not _TWO_MEANINGS.fullmatch(cell) for cell in numbers)
+    return [Row(line, cells, mark, groups) for line, cells in rows]

@@ -20,6 +20,8 @@ SPREADS = {
 }
 POWERS = ("power_w", "gpu_power_w", "per_watt", "per_gpu_watt", "energy_j", "idle_power_w")
 NUMBERS = (*POWERS, *(column for columns in SPREADS.values() for column in columns))
+WITHOUT_CASES = ("resnet50", "cifar10")
+SCOPES = ("cpu+gpu", "gpu", "cpu")
 FAILURES = {"out_of_memory": "out_of_memory", "skipped": "skipped", "failed": "crashed"}
 WORKED_OUT_AGAIN = {"wide_spread", "few_repeats", "older_series", *FAILURES}
 _COST_UNIT = re.compile(r"([mun\N{MICRO SIGN}k]?[sjw]|sec(ond)?s?|min(ute)?s?|h(ours?)?|k?wh)(/\w+)?", re.I)
@@ -35,9 +37,17 @@ class Entry:
     case: dict[str, Any]
     metric: Metric
     summarised: dict[str, float | None]
+    power_scope: str | None
     flags: list[str]
     failure: str  # the status, if it has no median
     reason: str
+
+
+def _agreed(row: Row, option: str, cell: Any, told: Any) -> Any:
+    try:
+        return agreed(option, cell, told)
+    except UserError as error:
+        raise UserError(f"line {row.line}: {error}") from None
 
 
 def _settings(row: Row, told: Told) -> dict[str, Any]:
@@ -47,13 +57,10 @@ def _settings(row: Row, told: Told) -> dict[str, Any]:
     is_cpu = (
         "cpu" in (words["backend"], (row.text("device_ids") or "").lower()) or words["backend"] == "openmp"
     )
-    try:
-        stated = {
-            "precision": agreed("--precision", words["precision"] or None, told.precision),
-            "xla": agreed("--xla", row.truth("xla"), told.xla),
-        }
-    except UserError as error:
-        raise UserError(f"line {row.line}: {str(error).removeprefix(f'line {row.line}, ')}") from None
+    stated = {
+        "precision": _agreed(row, "--precision", words["precision"] or None, told.precision),
+        "xla": _agreed(row, "--xla", row.truth("xla"), told.xla),
+    }
     if (devices := row.count("devices")) is None:
         raise row.error("devices", "is empty. Give the number of GPUs")
     settings = {
@@ -107,6 +114,10 @@ def entry_of(row: Row, told: Told) -> Entry:
     if not re.fullmatch(NAME_PATTERN, workload):
         raise row.error("workload", "is no name. Use up to 64 letters, digits, '_', '-' and '.'")
     kind = row.text("kind") or (workload if workload in BUILT_IN else COMMAND.kind)
+    # A kernel's or a link's own figures need its cases, as Wattmark wrote them.
+    is_drawable = (
+        kind not in BUILT_IN or kind in WITHOUT_CASES or row.cells.keys() >= {"point", "params", "case"}
+    )
     case, params, columns = row.settings("case"), row.settings("params"), _settings(row, told)
     if clash := (case.keys() | params.keys()) & {*columns, "devices", "device_kind"} - {"batch_size"}:
         raise row.error("params", f"holds {min(clash)}, which has a column of its own")
@@ -123,12 +134,13 @@ def entry_of(row: Row, told: Told) -> Entry:
     return Entry(
         row,
         workload,
-        kind,
+        kind if is_drawable else "table",
         point or short_hash(own),
         settings,
         case,
         _metric(row, kind),
         _summarised(row),
+        _agreed(row, "--power-scope", row.choice("power_scope", *SCOPES), told.power_scope),
         [flag for flag in flags if flag not in WORKED_OUT_AGAIN],
         next((FAILURES[flag] for flag in flags if flag in FAILURES), "no_metric"),
         row.text("notes") or "The table gives no number.",
