@@ -70,8 +70,8 @@ def gpu_log(columns: Columns, told: Told, vendor: Vendor) -> Parsed:
         fewest, most = min(cells, key=rows.__getitem__), max(cells, key=rows.__getitem__)
         if 2 * rows[fewest] < rows[most] - 1:
             raise UserError(
-                f"the GPU {fewest[:40]!r} has {rows[fewest]} row(s) and {most[:40]!r} has {rows[most]}, so their "
-                "sum would be of different times. Mend those rows, or split the log."
+                f"the GPU {fewest[:40]!r} has {rows[fewest]} row(s) and {most[:40]!r} has {rows[most]}, "
+                "so their sum would be of different times. Mend those rows, or split the log."
             )
         is_indexed = all(cell.isdecimal() for cell in cells)
         # UUIDs and addresses are numbered as they first appear, which is the tool's own order.

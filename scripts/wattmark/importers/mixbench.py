@@ -13,13 +13,8 @@ from wattmark.records.model import Hardware, Metric, Point, Window
 NAME = "mixbench"
 OPTIONS: tuple[str, ...] = ()
 PRECISIONS = {"packed": "fp32_packed", "single": "fp32", "double": "fp64", "half": "fp16", "integer": "int32"}
-BACKENDS = {
-    "mixbench-ocl": "opencl",
-    "mixbench-hip": "hip",
-    "mixbench-cpu": "openmp",
-    "mixbench-sycl": "sycl",
-    "cuda driver version": "cuda",
-}
+BACKENDS = {"": "cuda", "cuda": "cuda", "ocl": "opencl", "hip": "hip", "cpu": "openmp", "sycl": "sycl"}
+_BANNER = re.compile(r"^\W*mixbench(?:-(\w+))?(?:/([\w-]+))? \(", re.I | re.M)
 _COLUMNS = re.compile(r"ex\.time\W+gflops\W+gb/sec", re.I)
 
 
@@ -100,13 +95,17 @@ def _run(source: Source, above: list[str], header: str, below: list[str]) -> tup
     preamble = "\n".join(above)
     curves = _curves(above[-1] if above else "", header, below)
     windows = [window for precision, rows in curves.items() for window in _windows(precision, rows)]
-    backend = next((name for mark, name in BACKENDS.items() if mark in preamble.lower()), None)
+    build, access = [(None, None), *_BANNER.findall(preamble.lower())][-1]
+    backend = None if build is None else BACKENDS.get(build)
     device = re.search(r"^\W*Device:\s+([^/\n]*[^/\s,;\"])", preamble, re.I | re.M)
     is_cpu = backend == "openmp" or bool(device and re.search(r"\b(cpu|processor)\b", device[1], re.I))
     name = device[1] if device else None
     # The table ends in a rule. Without it the last rows, which hold the peak, may be lost.
-    is_whole = any(re.match(r"\W{0,3}-{5}", line) for line in below) or _has_levelled(curves)
-    reason = None if windows and is_whole else "Its table is cut short, before the rate has levelled off."
+    has_rule = any(re.match(r"\W{0,3}-{5}", line) for line in below)
+    last, mark = "".join(below[-1:]), delimiter_of(header)
+    is_mid_row = re.match(r"\s*\d", last) and last.count(mark) < header.count(mark)
+    is_whole = has_rule or (_has_levelled(curves) and not is_mid_row)
+    reason = None if windows and is_whole else "Its table is cut short, and the last rows hold the peak."
     facts = {
         "status": "failed" if reason else "ok",
         **{
@@ -121,7 +120,7 @@ def _run(source: Source, above: list[str], header: str, below: list[str]) -> tup
         "reason": reason,
     }
     settings: dict[str, Any] = {"devices": 1, "device_kind": "cpu" if is_cpu else "gpu", "backend": backend}
-    settings["protocol"] = "alternating" if "/alternating" in preamble.lower() else None
+    settings["protocol"] = access  # old releases had a second kernel, which also wrote
     record = imported_record(
         NAME,
         source,

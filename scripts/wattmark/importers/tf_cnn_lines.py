@@ -26,7 +26,7 @@ _HEADER = re.compile(
 )
 _TOTAL = re.compile(r"total images/sec: (\d+[.,]\d\d)")  # with fewer decimals, the line was cut
 _STEP_STAMP = re.compile(r"\s(1\d{9}(?:\.\d+)?)\s*$")  # which Lambda's fork adds
-_GPU = re.compile(r"(?:Creat(?:ed|ing) (?:TensorFlow )?device).*?name: ([^,]+), pci bus id: ([\w:.]+)")
+_GPU = re.compile(r"Creat(?:ed|ing) (?:TensorFlow )?device.*?name: ([^,]+), pci bus id: ([\w:.]+)", re.I)
 _NO_GPU = re.compile(r"skipping registering gpu devices|failed call to (?:cu|hip)init")
 _ERROR = re.compile(r"[\w.]*(?:Error|Exception): |Segmentation fault|Aborted|Killed|F tensorflow/")
 _FLAG = re.compile(r"--(no)?(use_fp16|xla|xla_compile)(?:=(\w+))?(?!\w)")

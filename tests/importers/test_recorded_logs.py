@@ -1,0 +1,35 @@
+"""Real logs, which others recorded."""
+
+import json
+from pathlib import Path
+
+import pytest
+from outputs import table, wattmark
+
+from support.needs import recording
+from wattmark.figures.data import read_data
+from wattmark.figures.registry import FIGURES
+
+
+def test_every_recorded_log_reads_as_expected():
+    expected = json.loads(recording("logs/expected.json").read_text())
+    assert len(expected) >= 28
+    for name, values in expected.items():
+        facts = json.loads(wattmark("inspect", recording(f"logs/{name}")))
+        wanted = {
+            key: pytest.approx(value, rel=0.002) if key == "mean_power_w" else value
+            for key, value in values.items()
+        }
+        assert {key: facts[key] for key in values} == wanted, name
+
+
+def test_the_2080_ti_scales_to_eight_gpus():
+    logs = [recording(f"logs/tf_cnn_benchmarks/2080ti-fp32-{count}gpu.log") for count in (1, 2, 4, 8)]
+    wattmark("import", *logs, "--system", "2080ti")
+    assert {(row["origin"], row["engine"], row["backend"], row["precision"]) for row in table()} == {
+        ("imported", "tf_cnn_benchmarks", "cuda", "")
+    }
+    rows = FIGURES["efficiency"](read_data(Path("results"), "resnet50")).rows.set_index("devices")
+    assert round(rows["efficiency_pct"][8], 1) == 94.3
+    [system] = table("systems")
+    assert (system["gpus"], system["gpu_count"]) == ("GeForce RTX 2080 Ti", "8")

@@ -1,0 +1,116 @@
+"""Tables in summary.csv's columns."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from outputs import TABLE, TRANSFERBENCH, RefusedError, imported, inspected, mixbench, stored, table
+
+from support.records import store_point
+
+SPREAD = ("median", "min", "max", "repeats")
+
+
+def test_a_row_keeps_its_spread_and_makes_up_no_runs():
+    imported(TABLE, system=None)
+    full, bare = table()
+    assert [full[key] for key in (*SPREAD, "per_watt", "power_min_w", "flags")] == [
+        "400.5",
+        "390.25",
+        "401.5",
+        "5",
+        "1.5",
+        "",
+        "",
+    ]
+    assert [bare[key] for key in (*SPREAD, "unit", "system", "measured_at")] == [
+        "1441.8",
+        "",
+        "",
+        "",
+        "images/s",
+        "old",
+        "",
+    ]
+    assert [(row["repeat"], row["value"]) for row in table("runs")] == [("", "400.5"), ("", "1441.8")]
+
+
+def test_a_corrected_row_replaces_itself():
+    imported(TABLE)
+    lines = imported(TABLE.replace("1441.8", "1500")).splitlines()
+    assert ["already imported" in lines[0], "updated" in lines[1]] == [True, True]
+    assert [row["median"] for row in table()] == ["400.5", "1500"]
+
+
+def test_wattmarks_own_summary_comes_back_whole():
+    store_point("lab", [500, 510, 560])
+    imported(mixbench(), TRANSFERBENCH)
+    before, links = table(), table("links")
+    text = Path("results/summary.csv").read_text()
+    shutil.rmtree("results")
+    imported(text, system=None)
+
+    def comparable(rows):
+        own = {"series", "params", "origin", "point", "in_study", "window", "host"}
+        return sorted(sorted((key, cell) for key, cell in row.items() if key not in own) for row in rows)
+
+    assert comparable(table()) == comparable(before)
+    assert comparable(table("links")) == comparable(links)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Results of 2020;;;\n\nWorkload;Devices;Batch Size;Median\n;;;\nResNet-50;2;64;1.234,5\n",
+        'workload, devices, batch_size, median, unit\nresnet50, 2.0, 64, "1,234.5 images/s", Images/s',
+        "median\tbatch_size\tdevices\tworkload\tremark\n1 234,5\t64\t2\tresnet50\tN/A\n",
+    ],
+)
+def test_a_table_as_people_save_it(text):
+    [row] = inspected(text)["results"]
+    assert [row[key] for key in ("workload", "devices", "batch_size", "median", "unit")] == [
+        "resnet50",
+        2,
+        64,
+        1234.5,
+        "images/s",
+    ]
+
+
+def test_users_text_stays_text():
+    imported("workload,devices,median,unit,variant\nsolver,1,5,cells/s,=1+1\n")
+    assert table()[0]["variant"] == "=1+1"
+    assert ",'=1+1," in Path("results/summary.csv").read_text()
+
+
+def test_a_kernel_typed_by_hand_stays_out_of_its_cases_figures():
+    imported("workload,devices,median\ninterconnect,2,50\n")
+    assert [(row["workload"], row["kind"]) for row in table()] == [("interconnect", "table")]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("workload,median\nresnet50,5\n", "", "it lacks devices"),
+        ("workload;devices;median\nresnet50;1;1.234\n", "", "line 2, median: '1.234' could have"),
+        (
+            'workload,devices,median\nresnet50,1,"1,234"\n',
+            "",
+            "could have a decimal mark or a thousands mark",
+        ),
+        ("workload,devices,median\nresnet50,1,400,5\n", "", "line 2 has more cells"),
+        ("workload,devices,median\nresnet50,1,400\nresnet50,1,410\n", "", "lines 2 and 3 give two results"),
+        ("workload,devices,median,unit\nsolver,1,4,s\n", "", "Add a column `better`"),
+        ("workload,devices,median\n../up,1,4\n", "", "is no name"),
+        (TABLE.replace("390.25", "450"), "", "is not between min and max"),
+        (TABLE.replace("267", "0"), "", "is not above 0"),
+        (TABLE[:-10], "", "line 3, the last, is cut short"),
+        (TABLE, "--precision fp16", "line 2: it says fp32, and --precision says fp16"),
+        (TABLE.replace("old", "new", 1), "", "it names 2 systems"),
+        (TABLE.replace("fp32", "fé").encode("latin-1"), "", "is not UTF-8"),
+    ],
+)
+def test_an_ambiguous_table_names_its_cause(text, options, message):
+    with pytest.raises(RefusedError, match=message):
+        imported(text, options=options)
+    assert not stored()
