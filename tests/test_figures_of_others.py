@@ -89,6 +89,16 @@ def test_no_ratio_takes_another_engines_or_an_imported_baseline():
     assert rows.loc["a (imported)", "colour_index"] not in set(rows.loc["a", "colour_index"])
 
 
+def test_an_archives_runs_and_another_tools_logs_are_two_curves():
+    rewrite(store_point("a", [100], steps=1), origin="imported")
+    rewrite(store_point("a", [90], series=0), origin="imported")
+    rows = drawn("scaling", data())[0].rows
+    assert dict(zip(rows["label"], rows["median"], strict=True)) == {
+        "a (imported)": 100,
+        "a, by another tool (imported)": 90,
+    }
+
+
 def test_precisions_at_unlike_batch_sizes_have_no_speed_up():
     store_point("a", [400], batch_size=192)
     store_point("a", [1200], batch_size=384, precision="fp16")

@@ -14,8 +14,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, LogFormatter
 
+from wattmark.figures import footnote
 from wattmark.figures.data import Data, Frame, by_system, devices_name
-from wattmark.records.flags import FLAGS
 
 # Okabe and Ito's colours, with a wine in place of their yellow, which vanishes on white.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255", "#333333"]
@@ -38,7 +38,6 @@ RC: dict[Any, Any] = {
 }
 NARROWEST_IN = 7.0
 _FOOTNOTE_CHARACTERS_AN_INCH = 15
-MOST_FLAGGED_SYSTEMS = 8
 NO_SIZE = "No result states its size, which an imported table gives in the column `case`."
 
 
@@ -184,53 +183,14 @@ def legend(figure: Figure, rows: Frame, details: Sequence[str] = ()) -> None:
     figure.legend(handles, names, loc="outside right center", fontsize=9)
 
 
-def _reference_notes(rows: Frame) -> list[str]:
-    cited = rows[rows["origin"] == "reference"]
-    credits = dict.fromkeys(f"{row.credit} under {row.licence}" for row in cited.itertuples())
-    note = (
-        f"References were not measured in this study. They are by {'; '.join(credits)}. See references.csv."
-    )
-    return [note] * bool(credits)
-
-
-def _flag_notes(rows: Frame) -> list[str]:
-    notes = []
-    for system in by_system(rows[rows["flags"] != ""]):
-        flags = sorted({flag for cell in system["flags"] for flag in cell.split(";")})
-        notes.append(f"{system['label'].iloc[0]}: {', '.join(FLAGS.get(flag, flag) for flag in flags)}")
-    if len(notes) > MOST_FLAGGED_SYSTEMS:
-        notes[MOST_FLAGGED_SYSTEMS:] = ["and more in summary.csv"]
-    return [f"Flagged (hollow or hatched) \N{EM DASH} {'; '.join(notes)}."] if notes else []
-
-
 def others_note(count: int) -> list[str]:
     return [f"{count} row(s) of other sizes or settings are only in summary.csv."] if count else []
 
 
-def _absent_notes(data: Data) -> list[str]:
-    counts = {
-        "gave no number; summary.csv says why": data.points["median"].isna().sum(),
-        "of another protocol are only in summary.csv": data.superseded_count,
-    }
-    return [f"{count} point(s) or case(s) {what}." for what, count in counts.items() if count]
-
-
 def finish(figure: Figure, data: Data, title: str, rows: Frame, notes: Sequence[str] = ()) -> Drawn:
     """Title and footnote. `rows` are the points drawn."""
-    stated = rows["repeats"].dropna()
-    counts = "\N{EN DASH}".join(dict.fromkeys(f"{count:.0f}" for count in (stated.min(), stated.max())))
-    repeats = f"Median and range of {counts} repeat(s)" + ", where stated" * (len(stated) < len(rows))
-    efforts = " and ".join(sorted(set(filter(None, rows["effort"]))))
-    efforts = efforts + ", where stated" * ("" in set(rows["effort"])) if efforts else "not stated"
-    method = " ".join(
-        [
-            f"Effort: {efforts}. {repeats if len(stated) else 'Repeats: not stated'}.",
-            *notes,
-            *_absent_notes(data),
-        ]
-    )
     width = int(figure.get_figwidth() * _FOOTNOTE_CHARACTERS_AN_INCH)
-    paragraphs = (method, *_reference_notes(rows), *_flag_notes(rows))
+    paragraphs = footnote.paragraphs(data, rows, notes)
     lines = [line for paragraph in paragraphs for line in textwrap.wrap(paragraph, width)]
     figure.set_figheight(figure.get_figheight() + 0.5 + 0.15 * len(lines))
     figure.suptitle(f"{data.workload}: {title}", x=0.01, ha="left", fontweight="bold")
