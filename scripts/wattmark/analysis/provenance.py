@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wattmark.records.model import Node
-from wattmark.records.store import Run, Store, load
+from wattmark.records.store import IMPORTED_SERIES, Run, Store, load
 
 Row = dict[str, str]
 _KIND_OF_RUN = ("workload", "engine", "backend", "host")
@@ -19,6 +19,10 @@ class Series:
     opened_because: str
     runs: list[Row]  # a row of runs.csv for each
     witnesses: list[Run]  # oldest first: each imported run, and the newest of each kind of measured one
+
+    @property
+    def is_imported(self) -> bool:
+        return self.number == IMPORTED_SERIES
 
     @property
     def node(self) -> Node | None:

@@ -142,14 +142,24 @@ def best(results: Iterable[Result]) -> Result:
 
 
 def _current(results: list[Result]) -> list[Result]:
-    """A setting that was measured under several protocols keeps today's, if the config still has it."""
+    """A setting measured in several ways keeps today's config's, or else the newest series'."""
+
+    def standing(result: Result) -> tuple[bool, int]:
+        return result["in_study"] == "true", int(result["series"])
+
     settings = grouped(
-        results, lambda result: (*result.cells("system", "workload", "metric", *_SETTINGS), result.is_held)
+        results,
+        lambda result: (
+            *result.cells("system", "workload", "kind", "device_kind", "metric", *_SETTINGS),
+            result.is_held,
+        ),
     )
+    tops = (max(map(standing, group)) for group in settings)
     return [
         result
-        for group in settings
-        for result in [result for result in group if result["in_study"] == "true"] or group
+        for group, top in zip(settings, tops, strict=True)
+        for result in group
+        if standing(result) == top
     ]
 
 

@@ -8,8 +8,9 @@ from typing import Any
 import yaml
 
 from wattmark.analysis.provenance import Series
+from wattmark.publishing.findings.results import grouped
 from wattmark.publishing.findings.wording import counted
-from wattmark.publishing.report import columns, privacy
+from wattmark.publishing.report import privacy
 from wattmark.publishing.report.grid import Grid, Row, grid, number, prose, word
 from wattmark.study.config import Study
 
@@ -37,9 +38,19 @@ def _gibibytes(size_bytes: int | None) -> str:
     return f"{size_bytes / 2**30:,.0f} GiB" if size_bytes else ""
 
 
+def _hardware_in_logs(series: Series) -> dict[str, str]:
+    told = [run.record.imported.hardware for run in series.witnesses if run.record.imported]
+    facts = {
+        "CPU": {hardware.cpu_model for hardware in told},
+        "GPUs": {name for hardware in told for name in hardware.gpus},
+        "Driver": {hardware.driver for hardware in told},
+    }
+    return {name: ", ".join(sorted(filter(None, values))) for name, values in facts.items()}
+
+
 def _hardware(series: Series) -> dict[str, str]:
     if not (node := series.node):
-        return {}
+        return _hardware_in_logs(series)
     cards = Counter(
         ", ".join(filter(None, [gpu.name, _gibibytes(gpu.memory_bytes), gpu.architecture]))
         + (f", limited to {gpu.power_limit_w:.0f} W" if gpu.power_limit_w else "")
@@ -76,14 +87,26 @@ def _software(series: Series) -> Grid | None:
 
 
 def _originals(series: Series) -> Grid | None:
+    """A row for each file, though a table gives many records."""
     rows = [
-        {"workload": run.record.point.workload, "file": file, "folder": str(run.folder)}
+        {
+            "file": source.file,
+            "format": source.format,
+            "date": f"{run.record.started_at:%Y-%m-%d}" if source.is_dated else "",
+            "options": ", ".join(f"{key}: {value}" for key, value in source.options.items()),
+            "power_logs": str(len(source.power_logs) or ""),
+            "folder": str(run.folder),
+        }
         for run in series.witnesses
-        if run.record.origin == "imported"
-        for file in run.record.artefacts.values()
+        if (source := run.record.imported)
     ]
-    shown = [columns.WORKLOAD, word("File", "file", "path"), word("Kept in", "folder", "path")]
-    return grid("Imported originals", shown, rows)
+    files = grouped(rows, lambda row: tuple(cell for key, cell in row.items() if key != "folder"))
+    shown = [
+        *(word("File", "file", "name"), word("Format", "format"), word("Run on", "date")),
+        *(prose("Stated on import", "options"), number("Power logs", "power_logs")),
+        *(number("Records", "records"), word("Original kept in", "folder", "path")),
+    ]
+    return grid("Imported originals", shown, [same[0] | {"records": str(len(same))} for same in files])
 
 
 def account(series: Series, label: str) -> Account:
@@ -96,7 +119,8 @@ def account(series: Series, label: str) -> Account:
         **_hardware(series),
     }
     known = {name: value for name, value in facts.items() if value}
-    return Account(f"{label}, series {series.number}", known, _software(series), _originals(series))
+    name = "imported" if series.is_imported else f"series {series.number}"
+    return Account(f"{label}, {name}", known, _software(series), _originals(series))
 
 
 def systems(rows: list[Row], runs: list[Row], study: Study) -> Grid | None:

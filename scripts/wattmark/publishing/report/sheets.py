@@ -54,7 +54,8 @@ def results(rows: list[Row], labels: Labels) -> tuple[Grid | None, Grid | None]:
     main = [row for row in rows if row["headline"] == "true"]
     other = [row for row in rows if row["headline"] != "true" and row["median"]]
     left_out = len(other) - MOST_OTHER_ROWS
-    opening = [columns.system(labels), *[SERIES] * any(row["series"] != "1" for row in rows), *SETTING]
+    has_several_series = len({row["series"] for row in rows if row["origin"] == "measured"}) > 1
+    opening = [columns.system(labels), *[SERIES] * has_several_series, *SETTING]
     metric = [METRIC] * (len({row["metric"] for row in main}) > 1)
     return (
         grid("Results", [*opening, *_protocol(main), *metric, *SPREAD, *POWER, FLAGGED], main),
