@@ -58,6 +58,12 @@ def test_imported_records_are_drawn_and_a_references_workloads_are_not():
     assert (drawings.workloads(plan), drawings.systems(plan)) == (["roofline"], ["old"])
 
 
+def test_a_price_makes_the_tables_stale_and_a_title_does_not():
+    Manifest.of(Study()).save()
+    assert Manifest.of(checked_study({"poster": {"title": "New"}})).is_saved()
+    assert not Manifest.of(checked_study({"electricity_price": 0.3})).is_saved()
+
+
 def test_a_changed_template_or_reference_table_makes_everything_stale(monkeypatch, tmp_path):
     for part in ("analysis", "publishing"):
         shutil.copytree(paths.PACKAGE / part, tmp_path / part)

@@ -2,6 +2,9 @@
 
 import json
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
@@ -156,3 +159,17 @@ def test_references_come_with_their_sources_and_prices_with_their_costs(show):
     assert column(cost, "Electricity per million, EUR") == ["0.05"]
     assert "Wattmark" in column(page.locator("#references table").first, "Source")[0]
     assert "H100" not in page.locator("#findings").text_content()
+
+
+def test_an_imported_table_with_no_spread_is_published_with_its_original():
+    Path("old.csv").write_text(
+        "system,workload,mode,devices,precision,metric,unit,median,power_w\n"
+        "a,resnet50,training,1,fp32,throughput,images/s,300,200\n"
+        "a,resnet50,training,2,fp32,throughput,images/s,570,\n"
+        "b,resnet50,training,1,fp32,throughput,images/s,310,\n"
+    )
+    subprocess.run([sys.executable, "-m", "wattmark", "import", "old.csv"], check=True)
+    page = written(electricity_price=0.3)
+    for fact in ("a (imported) keeps 95.0% of ideal", "No clear difference", "a, imported", ">old.csv<"):
+        assert fact in page
+    assert "measured 20" not in page  # the day of the import is not the day of the runs

@@ -8,7 +8,9 @@ import pytest
 
 from support import sysfs
 from support.folder import REPOSITORY, command
+from support.records import store_command
 from support.reports import snakemake_report
+from wattmark import paths
 from wattmark.publishing.captions import CAPTIONS, DOCUMENTS
 from wattmark.workloads.registry import BUILT_IN
 from wattmark.workloads.resnet50.spec import ResNet50
@@ -97,35 +99,29 @@ def test_measuring_resumes_and_never_repeats(folder):
     assert stored.items() <= folder.stored_bytes().items()
 
 
-def test_a_title_a_logo_or_a_price_is_published_without_measuring(folder):
-    def rebuilt(*arguments, **keys):
-        folder.configure(repeats=1, workloads={"a": logged("a")}, **keys)
+def test_a_new_title_or_logo_redraws_no_figure_and_snakemake_reports_with_captions(folder):
+    def rebuilt(target, title, **workloads):
+        poster = {"title": title, "logo": "logo.svg"}
+        folder.configure(workloads=workloads or {"solver": command("run")}, poster=poster)
         before = derived_ns()
-        folder.run(*arguments)
+        folder.run(target)
         return {name for name, time_ns in derived_ns().items() if before.get(name) != time_ns}
 
+    store_command("node", [3], "run", "cells/s")
+    paths.FIGURES.mkdir()
     logo = '<svg xmlns="http://www.w3.org/2000/svg" width="{}" height="9"/>'
     Path("logo.svg").write_text(logo.format(9))
-    Path("results/figures").mkdir(parents=True)
-    rebuilt(poster={"title": "First", "logo": "logo.svg"})
-    poster = {"title": "Second", "logo": "logo.svg"}
-    assert rebuilt(poster=poster) == {"poster.pdf", "report.html"}
-    assert "<title>Second" in Path("results/report.html").read_text()
+    rebuilt("figures", "First")
+    assert rebuilt("report", "Second") == {"report.html"}
+    assert "<title>Second" in paths.REPORT.read_text()
     Path("logo.svg").write_text(logo.format(19))
-    assert rebuilt("poster", poster=poster) == {"poster.pdf"}
-    (system,) = folder.table("systems")
-    assert {"cost.csv", "a-cost.svg", "poster.pdf", "report.html"} <= rebuilt(
-        "figures", systems={system["system"]: {"price": 4}}
-    )
-    assert "2,750 cells/s" in Path("results/report.html").read_text()
-    assert order() == ["a"]
+    assert rebuilt("figures", "First") == {"poster.pdf", "report.html"}
 
     # It shows what there is, though the config now plans a workload that has no figures.
-    folder.configure(repeats=1, workloads={"a": logged("a"), "b": logged("b")})
-    folder.run("--report", "snakemake.html")
-    assert snakemake_report("snakemake.html") >= {
-        ("a", "a-scaling.svg", CAPTIONS["scaling"][1]),
-        ("Systems", f"{system['system']}-topology.svg", CAPTIONS["topology"][1]),
+    assert rebuilt("--report", "First", unmeasured=command("run")) == set()
+    assert snakemake_report("report.html") >= {
+        ("solver", "solver-scaling.svg", CAPTIONS["scaling"][1]),
+        ("Systems", "node-topology.svg", CAPTIONS["topology"][1]),
         ("Overview", "poster.pdf", DOCUMENTS["poster"][1]),
     }
 
@@ -179,7 +175,10 @@ def test_systems_are_measured_apart_and_merged_by_copying(folder, tmp_path):
     shutil.copytree(tmp_path / "mi50", "results/mi50")
     shutil.rmtree(sysfs.root())
     stored = folder.stored_bytes()
+    folder.configure(systems=systems | {"mi50": {"price": 4000}})
     folder.run("figures")
+    assert "50.0 cells/s per 1,000" in paths.REPORT.read_text()
+    assert (paths.FIGURES / "a-cost.svg").exists()
     assert [row["system"] for row in folder.table("summary")] == ["mi50", "mi50", "plain"]
     assert folder.stored_bytes() == stored
 
