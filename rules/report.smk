@@ -93,7 +93,7 @@ for name, files, arguments in invocation.figure_rules():
         output:
             files,
         log:
-            f".wattmark/logs/draw-{arguments[0]}.log",
+            f".wattmark/logs/draw-{name}.log",
         localrule: True
         conda:
             "../envs/base.yaml"

@@ -51,6 +51,15 @@ def test_cost_and_each_gpu_are_drawn_only_where_they_can_show_something():
     assert extras() == {"each_gpu"}
 
 
+def test_a_big_workloads_figures_are_shared_between_two_jobs(monkeypatch):
+    monkeypatch.setattr("wattmark.workflow.drawings.MANY_RUNS", 1)
+    store_run("a", 1)
+    drawings = Drawings.of(Study())
+    first, second = drawings.jobs("resnet50")
+    assert sorted([*first, *second]) == sorted(BUILT_IN["resnet50"].figures)
+    assert len(drawings.jobs("matmul")) == 1
+
+
 def test_imported_records_are_drawn_and_a_references_workloads_are_not():
     store_metrics("old", "roofline", {"peak_compute": (9, "GFLOP/s")}, origin="imported")
     study = checked_study({"references": "all", "workloads": {"resnet50": {}}})

@@ -42,7 +42,7 @@ def test_the_best_result_leads_and_says_what_it_is():
     ("slow", "fast", "headline", "words"),
     [
         ([99, 100, 101], [147, 148, 149], "1.48 times", "b is 1.48 times as fast as a"),
-        ([99, 100, 150], [147, 148, 149], UNCLEAR, "their ranges overlap"),
+        ([99, 100, 150], [147, 148, 149], UNCLEAR, "the ranges overlap"),
         ([100, 100.1, 100.2], [101, 101.1, 101.2], UNCLEAR, "within 2%"),
         ([100], [108], UNCLEAR, "spread unknown"),
         ([99, 100, 101], [108], UNCLEAR, "spread unknown"),
@@ -114,6 +114,13 @@ def test_efficiency_and_speed_ups_stay_within_a_series():
         "Precision": "2.50 times",
         "XLA": "1.30 times",
     }
+
+
+def test_scaling_within_the_spread_is_not_told_from_ideal():
+    store_point("a", [206])
+    store_point("a", [442], devices=2)
+    (finding,) = found("Scaling efficiency")
+    assert (finding.headline, "no clear difference from ideal" in finding.text) == ("107.3%", True)
 
 
 def test_a_slowdown_is_not_called_a_speed_up():

@@ -154,22 +154,22 @@ def test_provenance_gives_each_series_and_no_secret():
 def test_references_come_with_their_sources_and_prices_with_their_costs(show):
     store_point("a", [3999, 4000, 4001], devices=8, power_w=1800)
     page = show(references=["h100"], systems={"a": {"price": 80_000}}, electricity_price=0.4, currency="EUR")
-    cost = page.locator("#cost table")
-    assert column(cost, "Rate per 1,000 EUR") == ["50"]
-    assert column(cost, "Electricity per million, EUR") == ["0.05"]
+    money, energy = page.locator("#cost table").all()
+    assert column(money, "Rate per 1,000 EUR") == ["50"]
+    assert column(energy, "Electricity, EUR") == ["0.05"]
     assert "Wattmark" in column(page.locator("#references table").first, "Source")[0]
     assert "H100" not in page.locator("#findings").text_content()
 
 
 def test_an_imported_table_with_no_spread_is_published_with_its_original():
     Path("old.csv").write_text(
-        "system,workload,mode,devices,precision,metric,unit,median,power_w\n"
-        "a,resnet50,training,1,fp32,throughput,images/s,300,200\n"
-        "a,resnet50,training,2,fp32,throughput,images/s,570,\n"
-        "b,resnet50,training,1,fp32,throughput,images/s,310,\n"
+        "system,workload,mode,devices,precision,metric,unit,median\n"
+        "a,resnet50,training,1,fp32,throughput,images/s,300\n"
+        "a,resnet50,training,2,fp32,throughput,images/s,570\n"
+        "b,resnet50,training,1,fp32,throughput,images/s,310\n"
     )
     subprocess.run([sys.executable, "-m", "wattmark", "import", "old.csv"], check=True)
-    page = written(electricity_price=0.3)
-    for fact in ("a (imported) keeps 95.0% of ideal", "No clear difference", "a, imported", ">old.csv<"):
+    page = written()
+    for fact in ("a (imported) reaches 95.0% of ideal", "No clear difference", "a, imported", ">old.csv<"):
         assert fact in page
     assert "measured 20" not in page  # the day of the import is not the day of the runs

@@ -1,7 +1,7 @@
 """Which figures each workload and system gets, from the config and the records."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from wattmark import paths
@@ -12,6 +12,7 @@ from wattmark.study.points import OTHER_CARD, workload_entries
 from wattmark.workflow.plan import Plan
 
 Kinds = dict[str, str]  # a figure's name, to the kind of workload whose rows it shows
+MANY_RUNS = 300  # from here, drawing takes several times as long as starting another process
 
 
 def _safe(names: set[str]) -> list[str]:
@@ -23,7 +24,7 @@ class Drawings:
 
     def __init__(self, study: Study, run_folders: list[Path]) -> None:
         self.stored_systems = _safe({folder.parents[3].name for folder in run_folders})
-        self._stored_workloads = {folder.parents[1].name for folder in run_folders}
+        self._run_counts = Counter(folder.parents[1].name for folder in run_folders)
         self.figures = _figures_by_workload(study, run_folders)
 
     @classmethod
@@ -38,11 +39,17 @@ class Drawings:
 
     def workloads(self, plan: Plan) -> list[str]:
         planned = {sweep.workload for system in plan.systems.values() for sweep in system.sweeps.values()}
-        return sorted((self._stored_workloads | planned) & self.figures.keys())
+        return sorted((self._run_counts.keys() | planned) & self.figures.keys())
 
-    def arguments(self, workload: str) -> list[str]:
-        """Of the job that draws its figures."""
-        return [workload, *(f"{figure}={kind}" for figure, kind in self.figures[workload].items())]
+    def jobs(self, workload: str) -> list[Kinds]:
+        """The figures that each of its jobs draws. The poster waits for them, so a big workload has two."""
+        figures = list(self.figures[workload].items())
+        count = 2 if self._run_counts[workload] >= MANY_RUNS else 1
+        return [dict(figures[index::count]) for index in range(count)]
+
+
+def draw_arguments(workload: str, figures: Kinds) -> list[str]:
+    return [workload, *(f"{figure}={kind}" for figure, kind in figures.items())]
 
 
 def _figures_by_workload(study: Study, run_folders: list[Path]) -> dict[str, Kinds]:

@@ -17,7 +17,7 @@ from wattmark.files import short_hash
 from wattmark.study.config import Study
 from wattmark.study.loading import load_study
 from wattmark.workflow import cover, outputs, slurm, stopping, telling
-from wattmark.workflow.drawings import Drawings
+from wattmark.workflow.drawings import Drawings, draw_arguments
 from wattmark.workflow.plan import Plan, SweepPlan
 from wattmark.workflow.survey import survey_study
 from wattmark.workflow.turn import Turn
@@ -177,14 +177,15 @@ class Invocation:
         return list(map(str, [*figures, *outputs.diagram_files(drawings.systems(self.plan))]))
 
     def figure_rules(self) -> list[tuple[str, list[str], list[str]]]:
-        """For each workload: a name for its rule, its files, and its job's arguments."""
+        """For each job that draws a workload: a name for its rule, its files, and its arguments."""
         return [
             (
-                name if name.isidentifier() else short_hash(name),
+                name if name.isidentifier() and not index else short_hash([name, index]),
                 outputs.figure_files(name, figures),
-                self.drawings.arguments(name),
+                draw_arguments(name, figures),
             )
-            for name, figures in self.drawings.figures.items()
+            for name in self.drawings.figures
+            for index, figures in enumerate(self.drawings.jobs(name))
         ]
 
     def close(self, jobs_succeeded: bool) -> None:
@@ -212,7 +213,10 @@ class Invocation:
         jobs = [
             ["manifest"],
             ["tables"],
-            *(["draw", *self.drawings.arguments(name)] for name in self.drawings.workloads(self.plan)),
+            *(
+                ["draw", *draw_arguments(name, self.drawings.figures[name])]
+                for name in self.drawings.workloads(self.plan)
+            ),
             ["diagrams", *self.drawings.systems(self.plan)],
             ["report"],
             ["poster"],

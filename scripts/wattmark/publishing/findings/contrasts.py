@@ -84,12 +84,12 @@ def leader_against_next(topic: str, field: list[Result], measure: Measure, *note
     pair = field[:2]
     differing = [key for key in TUNING if wording.setting(pair[0], key) != wording.setting(pair[1], key)]
     other_command = pair[0].params.get("command") != pair[1].params.get("command")
-    names = [wording.system(side) + wording.bracketed(wording.settings(side, differing)) for side in pair]
+    names = [wording.system(side, wording.settings(side, differing)) for side in pair]
     shared = wording.bracketed(
         wording.settings(pair[0], [key for key in wording.SETTINGS if key not in differing]),
         "each with its own command" * other_command,
         *notes,
-        f"the first two of {len(field)} systems" * (len(field) > 2),
+        f"the two best medians of {len(field)} systems" * (len(field) > 2),
     )
     opening = f"{wording.work(pair[0])} on {wording.devices(pair[0])}{shared}"
     return _contrast(topic, pair, names, opening, measure)
@@ -141,8 +141,8 @@ def speed_ups(tables: Tables) -> Iterator[Ranked]:
         for column, topic in (("precision", "Precision"), ("xla", "XLA")):
             for index, pair in enumerate(_plain_and_tuned(results, column)):
                 rest = wording.settings(pair[0], [key for key in wording.SETTINGS if key != column])
-                shared = f"{wording.work(pair[0])} on {wording.system(pair[0])}"
-                shared += wording.bracketed(wording.devices(pair[0]) * (not pair[0].is_cpu), rest)
+                detail = ", ".join(filter(None, [wording.devices(pair[0]) * (not pair[0].is_cpu), rest]))
+                shared = f"{wording.work(pair[0])} on {wording.system(pair[0], detail)}"
                 names = [wording.setting(side, column).replace("no XLA", "plain execution") for side in pair]
                 finding = _contrast(topic, pair, names, shared, SPEED)
                 is_unclear = finding.headline == wording.NO_CLEAR_DIFFERENCE

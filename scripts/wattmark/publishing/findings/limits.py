@@ -86,6 +86,7 @@ def roofs(tables: Tables) -> Iterator[Ranked]:
 def link_classes(tables: Tables) -> Iterator[Ranked]:
     """For each system: its links between GPUs, or else those with the host."""
     rows = [row for row in tables.table("links") if not flags_of(row) & NEVER_HIGHLIGHTED]
+    rows.sort(key=lambda row: PATHS.index(row["path"]))  # a system with links between GPUs goes first
     for index, own in enumerate(grouped(rows, lambda row: row["system"])):
         links = max(
             grouped(own, lambda row: (row["point"], row["path"])),

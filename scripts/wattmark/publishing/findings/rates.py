@@ -6,6 +6,7 @@ from wattmark.publishing.findings import wording
 from wattmark.publishing.findings.finding import Finding, Rank, Ranked
 from wattmark.publishing.findings.limits import share_of_bound
 from wattmark.publishing.findings.results import Result, Tables, best, grouped
+from wattmark.publishing.findings.spread import Span, why_unclear
 
 
 def representative(results: list[Result]) -> list[Result]:
@@ -29,9 +30,9 @@ def best_results(tables: Tables) -> Iterator[Ranked]:
         yield rank, Finding(wording.work(top), wording.amount(top.value.median, top["unit"]), text)
 
 
-def _efficiency(one: Result, many: Result) -> float:
-    speed_up = many.value.median / one.value.median
-    return (speed_up if one["better"] == "higher" else 1 / speed_up) / many.devices
+def _ideal(one: Result, devices: int) -> Span:
+    factor, span = devices if one["better"] == "higher" else 1 / devices, one.value
+    return Span(span.median * factor, span.low * factor, span.high * factor, span.runs)
 
 
 def _widest_curves(results: list[Result]) -> list[tuple[Result, Result]]:
@@ -59,11 +60,17 @@ def scaling(tables: Tables) -> Iterator[Ranked]:
     for results, _, rank in tables.works():
         curves = sorted(_widest_curves(results), key=lambda pair: (-pair[1].devices, -pair[1].merit))
         for index, (one, many) in enumerate(curves):
-            share = f"{_efficiency(one, many):.1%}"
+            ideal = _ideal(one, many.devices)
+            share = f"{(many.value.median / ideal.median) ** (1 if one['better'] == 'higher' else -1):.1%}"
+            reason = why_unclear(ideal, many.value)
+            unclear = f" That is no clear difference from ideal, since {reason}."
             text = (
-                f"{wording.work(many)} on {wording.system(many)} keeps {share} of ideal scaling on "
+                f"{wording.work(many)} on {wording.system(many)} reaches {share} of ideal scaling on "
                 f"{wording.devices(many)}: {wording.with_range(many.value, many['unit'])}, against "
                 f"{wording.with_range(one.value, '')} on one{wording.bracketed(wording.settings(many))}."
-                + wording.doubts(one, many)
+                + (unclear + wording.flagged(one.row, many.row) if reason else wording.doubts(one, many))
             )
-            yield Rank.MINOR if index else rank, Finding("Scaling efficiency", share, text)
+            yield (
+                max(rank, Rank.APPLICATION_DETAIL) if index else rank,
+                Finding("Scaling efficiency", share, text),
+            )

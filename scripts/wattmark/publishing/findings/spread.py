@@ -30,6 +30,6 @@ def why_unclear(first: Span, second: Span) -> str | None:
         is_large = gap > LEAST_DIFFERENCE_OF_SINGLE_RUNS * abs(lower.high)
         return None if is_large else "a single run leaves the spread unknown"
     if gap <= 0:
-        return "their ranges overlap"
+        return "the ranges overlap"
     is_sliver = upper.median - lower.median < LEAST_DIFFERENCE * abs(lower.median)
-    return f"they are within {LEAST_DIFFERENCE:.0%}" if is_sliver else None
+    return f"the medians are within {LEAST_DIFFERENCE:.0%}" if is_sliver else None

@@ -21,11 +21,11 @@ FAILURES = {
     "no_metric": "printed no result",
 }
 SETTINGS = ("precision", "xla", "batch_size", "variant", "case", "engine", "backend")
-_LARGE = ((1e12, "trillion"), (1e9, "billion"), (1e6, "million"))
+LARGE = ((1e12, "trillion"), (1e9, "billion"), (1e6, "million"))
 
 
 def number(value: float) -> str:
-    for size, word in _LARGE:
+    for size, word in LARGE:
         if abs(value) >= size:
             return f"{number(value / size)} {word}"
     return f"{value:,.0f}" if abs(value) >= 99.95 or value == 0 else f"{value:#.3g}"
@@ -52,10 +52,9 @@ def listed(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def system(result: Result) -> str:
-    notes = ["CPU"] * (result.is_cpu and "CPU" not in result.label)
-    notes += ["imported"] * (result["origin"] == "imported")
-    return result.label + f" ({', '.join(notes)})" * bool(notes)
+def system(result: Result, detail: str = "") -> str:
+    is_cpu, is_imported = result.is_cpu and "CPU" not in result.label, result["origin"] == "imported"
+    return result.label + bracketed("CPU" * is_cpu, "imported" * is_imported, detail)
 
 
 def devices(result: Result) -> str:

@@ -23,7 +23,8 @@ from wattmark.publishing.report.pictures import Picture, picture
 from wattmark.study.config import Study
 
 TEMPLATES = Path(__file__).parent / "templates"
-MOST_CARDS = 6  # findings shown large, besides the warnings
+CARDS_A_BLOCK = 6  # they fill rows of two or three
+LEAST_HIGHLIGHTS = 4  # shown large, however many warnings there are
 MOST_SYSTEMS_IN_A_TITLE = 2
 
 
@@ -96,6 +97,8 @@ def write_report(study: Study, results: Path) -> None:
     stored_envs = [json.loads(params).get("env", {}) for params in {row["params"] for row in runs}]
     hide = privacy.censor([*stored_envs, *(system.env for system in (study.systems or {}).values())])
     highlights = [finding for finding in found if not finding.is_warning]
+    warnings = [finding for finding in found if finding.is_warning]
+    large_count = LEAST_HIGHLIGHTS + -(len(warnings) + LEAST_HIGHLIGHTS) % CARDS_A_BLOCK
     page = _template(hide).render(
         title=_title(study, measured),
         study=study,
@@ -103,9 +106,9 @@ def write_report(study: Study, results: Path) -> None:
         spread=spread,
         counts=[counted(len(measured), "system"), counted(len(runs), "run")],
         dates=origins.dates([row for row in runs if row["origin"] == "measured"]),
-        warnings=[finding for finding in found if finding.is_warning],
-        highlights=highlights[:MOST_CARDS],
-        lesser_findings=highlights[MOST_CARDS:],
+        warnings=warnings,
+        highlights=highlights[:large_count],
+        lesser_findings=highlights[large_count:],
         systems=origins.systems(systems, runs, study),
         diagrams=[picture(plate) for plate in plates if plate.name == "topology" and plate.has_content],
         chapters=_chapters(summary, table("links"), plates, labels),

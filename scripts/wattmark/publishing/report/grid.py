@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from wattmark.publishing.findings.wording import LARGE
+
 Row = dict[str, str]
 
 
@@ -28,9 +30,12 @@ class Grid:
 
 
 def figure(value: float) -> str:
-    """Four digits or so, and all of those before the point."""
+    """To four digits or so."""
     if abs(value) >= 1e15 or 0 < abs(value) < 1e-4:
         return f"{value:.3e}"
+    for size, name in LARGE:
+        if abs(value) >= size:
+            return f"{value / size:.4g} {name}"
     return f"{value:,.0f}" if abs(value) >= 999.95 else f"{value:.4g}"
 
 

@@ -40,7 +40,7 @@ def _gibibytes(size_bytes: int | None) -> str:
 
 def _hardware_in_logs(series: Series) -> dict[str, str]:
     told = [run.record.imported.hardware for run in series.witnesses if run.record.imported]
-    facts = {
+    facts: dict[str, set[str | None]] = {
         "CPU": {hardware.cpu_model for hardware in told},
         "GPUs": {name for hardware in told for name in hardware.gpus},
         "Driver": {hardware.driver for hardware in told},

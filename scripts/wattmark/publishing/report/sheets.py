@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping
 
+from wattmark.publishing.captions import workload_order
 from wattmark.publishing.findings.results import flags_of, grouped
 from wattmark.publishing.report import columns
 from wattmark.publishing.report.columns import (
@@ -76,24 +77,33 @@ def links(rows: list[Row], labels: Labels) -> Grid | None:
     return grid("Links, one way", shown, rows)
 
 
-def cost(rows: list[Row], labels: Labels, currency: str | None) -> Grid | None:
-    money = currency or "unit of money"
-
-    def per_thousand(column: str) -> Column:
-        heading = f"Rate per 1,000 {currency or 'units of money'}" + ", by share" * ("share" in column)
-        return number(heading, lambda row: row[column] and str(1000 * float(row[column])))
-
-    shown = [
-        *(columns.system(labels), WORKLOAD, *SETTING, number("Rate", "median"), columns.UNIT),
-        *(per_thousand("per_price"), per_thousand("per_price_share")),
-        number("kWh per million", "kwh_per_million"),
-        number(f"Electricity per million, {money}", "cost_per_million"),
-        word("Million of", lambda row: row["kwh_per_million"] and row["counted"]),
-        *(POWER[-1], FLAGGED),
+def cost(rows: list[Row], labels: Labels, currency: str | None) -> list[Grid]:
+    rows = sorted(rows, key=lambda row: workload_order(row["workload"], row["kind"]))
+    opening = [columns.system(labels), WORKLOAD, *SETTING]
+    per_price = number(
+        f"Rate per 1,000 {currency or 'units of money'}",
+        lambda row: str(1000 * float(row["per_price_share"])),
+    )
+    share = word(
+        "Charged",
+        lambda row: "" if row["whole_node"] == "true" else f"{row['devices']} of {row['gpus_priced']} GPUs",
+    )
+    priced = [row for row in rows if row["per_price_share"]]
+    note = "A run on some of a node's GPUs is charged that share of the node's price."
+    energy = [
+        word("A million", "counted"),
+        number("kWh", "kwh_per_million"),
+        number(f"Electricity, {currency}" if currency else "Electricity", "cost_per_million"),
     ]
-    useful = [row for row in rows if row["per_price_share"] or row["kwh_per_million"]]
-    note = "By share: a run on some of a node's GPUs is charged that share of the node's price."
-    return grid("Cost and energy", shown, useful, note * any(row["per_price_share"] for row in rows))
+    grids = (
+        grid("Rate for the price", [*opening, per_price, columns.UNIT, share, FLAGGED], priced, note),
+        grid(
+            "Energy for a million",
+            [*opening, *energy, POWER[-1], FLAGGED],
+            [row for row in rows if row["kwh_per_million"]],
+        ),
+    )
+    return list(filter(None, grids))
 
 
 def cards(rows: list[Row], labels: Labels) -> Grid | None:
