@@ -39,6 +39,7 @@ def test_a_zone_that_nothing_shows_is_not_guessed():
     imported(unzoned, long_log)
     assert power("flags") == [("no_shared_clock",)]
     imported(unzoned, long_log, options="--utc-offset-h 0.5")
+    assert "already imported" in imported(unzoned, long_log)
     assert power() == [("200", "2", "")]
 
 

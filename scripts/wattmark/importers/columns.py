@@ -90,7 +90,7 @@ def _pieces(source: Source, layout: Layout, columns: Columns) -> Iterator[list[s
 @functools.lru_cache(1 << 17)
 def _number(cell: str) -> float:
     value = logged_number(_UNIT.sub("", cell[:40]))
-    return np.nan if is_absent(cell) else _NO_NUMBER if value is None or value < 0 else value
+    return np.nan if is_absent(cell) else _NO_NUMBER if value is None or not 0 <= value < 1e7 else value
 
 
 def _seconds(cells: "pd.Series[str]", first: str) -> NDArray[np.float64]:
@@ -100,7 +100,7 @@ def _seconds(cells: "pd.Series[str]", first: str) -> NDArray[np.float64]:
     else:
         # Only a year-first date is read: 01/02/2024 has two meanings.
         times = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
-        seconds = (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(float)
+        seconds = times.dt.tz_localize(None).to_numpy().astype("datetime64[us]").astype(np.int64) / 1e6
     return np.where((seconds > 1e9) & (seconds < 1e10), seconds, np.nan)
 
 

@@ -35,7 +35,7 @@ def _curves(groups_line: str, header: str, lines: list[str]) -> dict[str, list[R
     names = [cell.lower() for cell in cells_of(header, delimiter)]
     ends = [index for index, name in enumerate(names) if name == "gb/sec"]
     words = re.findall(r"(packed) single|(single|double|half|integer)", groups_line.lower())
-    if len(words) != len(ends):
+    if not ends or len(words) != len(ends):
         raise UserError("the line that names each group's precision is missing above its column names.")
     curves: dict[str, list[Row]] = {PRECISIONS[packed or plain]: [] for packed, plain in words}
     rows = (cells for line in lines if len(cells := cells_of(line, delimiter)) > ends[-1])

@@ -42,3 +42,5 @@ def read_file(path: Path, told: Told) -> tuple[Format, Parsed]:
         return reader, reader.read(source, told)
     except (UserError, csv.Error) as error:
         raise UserError(f"{path}: {error}") from None
+    except (ValueError, OverflowError) as error:  # such as a count of five thousand digits
+        raise UserError(f"{path}: it holds a value that cannot be read: {str(error)[:200]}") from None

@@ -128,7 +128,7 @@ def _run(log: RunLog, source: Source, told: Told) -> tuple[dict[str, Any], Found
             settings={key: value for key, value in settings.items() if value is not None},
         ),
         hardware=Hardware(gpus=list(log.gpus.values()), vendor=log.vendor),
-        options=told.given("precision", "xla", "gpu_ids"),
+        options=told.given(*OPTIONS),
         started_at=log.started_at(),
         headline=HEADLINE,
         software={"tensorflow": version} if version else {},
