@@ -68,6 +68,16 @@ def _without(label: str, text: str) -> str:
     return re.sub(rf"^{re.escape(label)}(, |\n|$)", "", text) if label else text
 
 
+def _take_remark(axis: Axes) -> str:
+    """Sentences under an axes are set by Typst, which can wrap them."""
+    remarks = [
+        text for text in axis.texts if isinstance(text, Annotation) and text.xycoords == "axes fraction"
+    ]
+    for text in remarks:
+        text.remove()
+    return " ".join(f"{axis.get_title()}: {text.get_text()}" for text in remarks)
+
+
 def _tighten(axis: Axes, sole_label: str) -> None:
     if _has_rows(axis):
         names = [_without(sole_label, label.get_text()) for label in axis.get_yticklabels()]
@@ -93,7 +103,8 @@ def _need(axis: Axes) -> Need:
         pitch_in = max(0.025 * len(axis.collections) * (not axis.patches), *(h for _, h in names + texts))
         bottom, top = axis.get_ylim()
         return Need(
-            max(width for width, _ in names) + body_in + 0.15, frame_in + (pitch_in + 0.035) * (bottom - top)
+            max(width for width, _ in names) + body_in + 0.15,
+            frame_in + (pitch_in + (0.035 if len(names) > 4 else 0.1)) * (bottom - top),
         )
     width_in, height_in = max(PLOT_IN[0] + 0.6, title_in + 0.65), PLOT_IN[1] + frame_in
     if legend := axis.get_legend():
@@ -125,7 +136,10 @@ class Chart:
             for handle, text in zip(legend.legend_handles, legend.get_texts(), strict=True)
         ]
         if len(self.key) == 1 and sole_label:
-            self.key = []
+            self.key = [
+                entry | {"text": text} for entry in self.key if (text := _without(sole_label, entry["text"]))
+            ]
+        self.footnote = " ".join([*map(_take_remark, figure.axes), self.footnote])
         legends_in = 2 * bool(figure.legends)
         figure.legends.clear()
         for text in figure.texts:
@@ -203,7 +217,9 @@ class Chart:
         content = io.BytesIO()
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")  # Typst sets the text, with more fonts
-            ConstrainedLayoutEngine(h_pad=0.03, w_pad=0.05, wspace=0.03).execute(self.figure)
+            ConstrainedLayoutEngine(h_pad=0.05, w_pad=0.05, wspace=0.03, compress=not self._axes).execute(
+                self.figure
+            )
             self.figure.set_layout_engine("none")
             for axis in self._axes:
                 (self._fit_bars if _has_rows(axis) else self._fit_plot)(axis)

@@ -45,6 +45,8 @@ def _title(tables: Tables, labels: list[str]) -> str:
     if not labels:
         return "A study with no results yet"
     names = listed(labels)
+    if len(labels) == 1 and "CPU" not in names and {row["device_kind"] for row in tables.summary} == {"cpu"}:
+        names += " (CPU)"
     subject = "Speed and power" if any(row["power_w"] for row in tables.summary) else "Performance"
     return f"{subject} of {names if len(names) <= LONGEST_NAMES_IN_TITLE else counted(len(labels), 'system')}"
 

@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 GRID_COLUMNS = 12
 # The ways to divide a row, in grid columns. Among equals, the first is taken.
@@ -12,13 +13,13 @@ DIVISIONS = [(12,), (6, 6), (4, 4, 4), (8, 4), (4, 8), (3, 3, 3, 3), (6, 3, 3), 
 SPANS = sorted({span for division in DIVISIONS for span in division})
 TALLEST_STACK = 3
 GAP_PT = 22.0
+STRETCH_PRICE_PT = 80.0  # the height that is worth giving up to spare a block being doubled
 
 # A block's least height at a span: infinite where it is too narrow.
 Height = Callable[[int], float]
 
 
-@dataclass(frozen=True)
-class Stack:
+class Stack(NamedTuple):
     span: int
     blocks: range
 
@@ -42,12 +43,15 @@ def span_width_pt(span: int, area_width_pt: float) -> float:
     return (area_width_pt + GAP_PT) * span / GRID_COLUMNS - GAP_PT
 
 
-def _rows_from(first: int, count: int) -> Iterator[tuple[Stack, ...]]:
-    for division in DIVISIONS:
-        for sizes in itertools.product(range(1, TALLEST_STACK + 1), repeat=len(division)):
-            edges = list(itertools.accumulate(sizes, initial=first))
-            if edges[-1] <= count and min(sizes) == 1:
-                yield tuple(map(Stack, division, map(range, edges, edges[1:])))
+@functools.cache
+def _rows_from(first: int) -> list[tuple[Stack, ...]]:
+    return [
+        tuple(map(Stack, division, map(range, edges, edges[1:])))
+        for division in DIVISIONS
+        for sizes in itertools.product(range(1, TALLEST_STACK + 1), repeat=len(division))
+        if min(sizes) <= min(len(division), 2)
+        for edges in [list(itertools.accumulate(sizes, initial=first))]
+    ]
 
 
 def _stack_height_pt(stack: Stack, heights: Sequence[Height]) -> float:
@@ -55,17 +59,23 @@ def _stack_height_pt(stack: Stack, heights: Sequence[Height]) -> float:
 
 
 def pack(heights: Sequence[Height]) -> Packing:
-    """The lowest packing, which is also the one that stretches its blocks least."""
+    """The lowest packing, but for a price on stretching a short block to the height of its neighbours."""
     stack_height_pt = functools.cache(lambda stack: _stack_height_pt(stack, heights))
-    best = {len(heights): Packing(-GAP_PT, ())}
+    best = {len(heights): (0.0, Packing(-GAP_PT, ()))}
     for first in reversed(range(len(heights))):
-        best[first] = Packing(math.inf, ())
-        for row in _rows_from(first, len(heights)):
-            rest = best[row[-1].blocks.stop]
-            height_pt = max(map(stack_height_pt, row)) + GAP_PT + rest.height_pt
-            if height_pt < best[first].height_pt - 1:
-                best[first] = Packing(height_pt, (row, *rest.rows))
-    return best[0]
+        best[first] = math.inf, Packing(math.inf, ())
+        for row in _rows_from(first):
+            if row[-1].blocks.stop > len(heights):
+                continue
+            needs_pt = list(map(stack_height_pt, row))
+            if (row_pt := max(needs_pt)) < math.inf:
+                cost, rest = best[row[-1].blocks.stop]
+                cost += (
+                    row_pt + GAP_PT + STRETCH_PRICE_PT * sum((row_pt / need - 1) ** 2 for need in needs_pt)
+                )
+                if cost < best[first][0] - 1:
+                    best[first] = cost, Packing(row_pt + GAP_PT + rest.height_pt, (row, *rest.rows))
+    return best[0][1]
 
 
 def _stretched(lengths_pt: list[float], total_pt: float) -> Iterator[tuple[float, float]]:

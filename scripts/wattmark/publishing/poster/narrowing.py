@@ -1,7 +1,8 @@
 """Cutting a figure down to the settings that the most systems share. The report has them all."""
 
+import functools
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -85,23 +86,23 @@ def _on_fewest_devices(rows: Frame) -> Frame:
     return rows[~(rows["devices"] > fewest)]
 
 
-def narrowed(plate: Plate, data: Data, most_panels: int) -> tuple[Data, str]:
-    """The data of the panels that the poster shows, and a sentence on the rest."""
+def _of_curves(curves: set[tuple[str, ...]], rows: Frame) -> Frame:
+    """Points with no number stay, for the figure to count."""
+    return rows[rows["median"].isna() | np.array([curve in curves for curve in _curves(rows)], bool)]
+
+
+def narrowed(plate: Plate, data: Data, panel_counts: Sequence[int]) -> Iterator[tuple[Data, bool]]:
+    """The data for each of these counts of panels that makes a difference, and whether any is left out."""
     if plate.name not in PANELS:
-        return data, ""
-    drawn = {tuple(row[column] for column in CURVE) for row in read_table(plate.file("csv"))}
-    rows = data.with_references().rows.dropna(subset="median")
-    rows = rows[np.array([curve in drawn for curve in _curves(rows)], bool)]
-    panels = PANELS[plate.name](rows)
-    chosen = _fullest(panels, 1 if plate.name == "precision" else most_panels)
+        yield data, False
+        return
     if plate.name == "kernel_times":  # as in 2020
         data = _kept(data, _on_fewest_devices)
-    if len(chosen) == len(panels):
-        return data, ""
-    curves = {curve for panel in chosen for curve in _curves(panel)}
-
-    def keep(rows: Frame) -> Frame:
-        """Points with no number stay, for the figure to count."""
-        return rows[rows["median"].isna() | np.array([curve in curves for curve in _curves(rows)], bool)]
-
-    return _kept(data, keep), "More settings are in the report."
+    drawn = {tuple(row[column] for column in CURVE) for row in read_table(plate.file("csv"))}
+    rows = _of_curves(drawn, data.with_references().rows.dropna(subset="median"))
+    panels = PANELS[plate.name](rows) if len(set(_curves(rows))) > 1 else [rows]
+    choices = (_fullest(panels, 1 if plate.name == "precision" else count) for count in panel_counts)
+    for chosen in {len(choice): choice for choice in choices}.values():
+        curves = {curve for panel in chosen for curve in _curves(panel)}
+        is_cut = len(chosen) < len(panels)
+        yield _kept(data, functools.partial(_of_curves, curves)) if is_cut else data, is_cut

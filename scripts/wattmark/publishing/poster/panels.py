@@ -3,10 +3,13 @@
 import functools
 import math
 import re
-from collections.abc import Iterator
+import statistics
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from matplotlib.figure import Figure
 
 from wattmark.analysis.spreadsheet import read_table
 from wattmark.figures.data import read_data
@@ -14,13 +17,16 @@ from wattmark.figures.registry import FIGURES
 from wattmark.publishing.catalogue import Plate
 from wattmark.publishing.poster import layout
 from wattmark.publishing.poster.chart import Chart
+from wattmark.publishing.poster.content import Tables
 from wattmark.publishing.poster.narrowing import narrowed
 from wattmark.publishing.poster.words import clipped
 
 POINTS_AN_INCH = 72
 LEAST_MAGNIFICATION = 2.0  # a figure's smallest type is 7 pt
 SHAPED_BY_THEMSELVES = ("trace", "endurance", "link_map", "link_map_both_ways")
-LONGEST_NOTE = 900
+LONGEST_REPEATED_KEY = 5
+SAID_BY_THE_CARDS = {"", ", CUDA", ", HIP", " (imported)"}
+GROWTH, GROWTH_STEPS = 1.05, 14
 _PROTOCOL = re.compile(r"Effort: [^.]*\. Median and range of \S+ repeat\(s\)\.")
 
 
@@ -39,29 +45,50 @@ class Frame:
     words_height_pt: dict[int, float]
 
 
-def panels_of(plates: list[Plate], results: Path, most_settings: int, sole_label: str) -> Iterator[Panel]:
-    """Drawn one at a time, since the sheet may be full before the last."""
-    data_of = functools.cache(functools.partial(read_data, results))
-    protocols = {
-        (row["effort"], row["repeats"]) for row in read_table(results / "summary.csv") if row["median"]
-    }
-    for plate in plates:
+@dataclass(frozen=True)
+class Arrangement:
+    strain: float
+    magnification: float
+    places: dict[Panel, layout.Place]
+
+
+class Maker:
+    def __init__(self, results: Path, tables: Tables, cards: list[dict[str, Any]]) -> None:
+        self._data_of = functools.cache(functools.partial(read_data, results))
+        self._sole_label = tables.sole_label
+        self._card_labels = {(card["colour"].lower(), card["mark"]): card["label"] for card in cards}
+        numbers = (row for row in (*tables.summary, *tables.references) if row["median"])
+        self._has_one_protocol = len({(row["effort"], row["repeats"]) for row in numbers}) == 1
+
+    def sizes(self, plate: Plate, setting_counts: Sequence[int]) -> Iterator[Panel]:
+        """The figure with ever fewer settings, each drawn only when it is asked for."""
         kinds = (row["kind"] for row in read_table(plate.file("csv")) if "kind" in row)
-        data, narrowing = narrowed(plate, data_of(plate.subject, next(kinds, None)), most_settings)
-        drawn = FIGURES[plate.name](data)
-        if "reason" in drawn.rows:
-            continue
-        has_picture = any(axis.images for axis in drawn.figure.axes)
-        chart = Chart(drawn.figure, has_picture or plate.name in SHAPED_BY_THEMSELVES, sole_label)
+        whole = self._data_of(plate.subject, next(kinds, None))
+        for data, is_cut in narrowed(plate, whole, setting_counts):
+            drawn = FIGURES[plate.name](data)
+            if "reason" not in drawn.rows:
+                yield self._panel(plate, drawn.figure, is_cut)
+
+    def _key(self, key: list[dict[str, str]]) -> list[dict[str, str]]:
+        """A long key that would only repeat the systems' cards points to them instead."""
+        labels = (self._card_labels.get((entry["colour"], entry["mark"]), "") for entry in key)
+        rests = {entry["text"].removeprefix(label) for entry, label in zip(key, labels, strict=True)}
+        if len(key) <= LONGEST_REPEATED_KEY or not rests <= SAID_BY_THE_CARDS:
+            return key
+        return [*(entry | {"text": ""} for entry in key[:-1]), key[-1] | {"text": "as under Systems"}]
+
+    def _panel(self, plate: Plate, figure: Figure, is_cut: bool) -> Panel:
+        keeps_its_shape = plate.name in SHAPED_BY_THEMSELVES or any(axis.images for axis in figure.axes)
+        chart = Chart(figure, keeps_its_shape, self._sole_label)
         # A protocol that every number shares is stated once, under the method.
-        footnote = _PROTOCOL.sub("", chart.footnote) if len(protocols) == 1 else chart.footnote
+        footnote = _PROTOCOL.sub("", chart.footnote) if self._has_one_protocol else chart.footnote
         words = {
             "section": clipped(plate.section),
             "heading": clipped(chart.heading.removeprefix(f"{plate.subject}: "), 120),
-            "key": chart.key,
-            "note": clipped(f"{narrowing} {footnote}", LONGEST_NOTE),
+            "key": self._key(chart.key),
+            "note": " ".join((footnote + " The report has more settings." * is_cut).split()),
         }
-        yield Panel(words, plate, chart)
+        return Panel(words, plate, chart)
 
 
 def inches(length_pt: float, magnification: float) -> float:
@@ -82,16 +109,34 @@ def height_of(panel: Panel, frame: Frame, magnification: float) -> layout.Height
     return functools.cache(height_pt)
 
 
-def packed(frames: dict[Panel, Frame], magnification: float) -> tuple[layout.Packing, list[layout.Height]]:
-    heights = [height_of(panel, frame, magnification) for panel, frame in frames.items()]
-    return layout.pack(heights), heights
+def fits(frames: dict[Panel, Frame], order: list[Panel], magnification: float, room_pt: float) -> bool:
+    heights = [height_of(panel, frames[panel], magnification) for panel in order]
+    return layout.pack(heights).height_pt <= room_pt
 
 
-def fits(frames: dict[Panel, Frame], magnification: float, room_pt: float) -> bool:
-    return packed(frames, magnification)[0].height_pt <= room_pt
+def _arrangements(
+    frames: dict[Panel, Frame], order: list[Panel], least: float, width_pt: float, room_pt: float
+) -> Iterator[Arrangement]:
+    for step in range(GROWTH_STEPS):
+        magnification = least * GROWTH**step
+        heights = [height_of(panel, frames[panel], magnification) for panel in order]
+        packing = layout.pack(heights)
+        if packing.height_pt > 1.15 * room_pt:  # rows change in jumps, so a near miss does not end it
+            return
+        if packing.height_pt <= room_pt:
+            places = layout.places(packing, heights, width_pt, room_pt)
+            stretches = (
+                place.height_pt / height(place.span) for place, height in zip(places, heights, strict=True)
+            )
+            strain = statistics.fmean(math.log(stretch) ** 2 for stretch in stretches) - 0.3 * math.log(
+                magnification
+            )
+            yield Arrangement(strain, magnification, dict(zip(order, places, strict=True)))
 
 
-def largest_magnification(frames: dict[Panel, Frame], least: float, room_pt: float) -> float:
-    """Rows change in jumps, so a step that fails may be followed by one that fits."""
-    steps = [least * 1.04**step for step in range(20)]
-    return next((step for step in reversed(steps) if fits(frames, step, room_pt)), least)
+def arranged(
+    frames: dict[Panel, Frame], orders: list[list[Panel]], least: float, width_pt: float, room_pt: float
+) -> Arrangement:
+    """The one whose panels are largest and least stretched, in any of these orders. One must fit."""
+    found = (each for order in orders for each in _arrangements(frames, order, least, width_pt, room_pt))
+    return min(found, key=lambda arrangement: arrangement.strain)

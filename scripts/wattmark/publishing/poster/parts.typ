@@ -6,7 +6,7 @@
 #let title-band = block(width: sheet-width, fill: accent, inset: (x: margin, top: margin, bottom: 44 * unit), {
   set text(on-accent)
   let lines = (
-    shrunk(104 * unit, 190 * unit, par(leading: 0.32em, text(font: serif, weight: "bold", data.title))),
+    shrunk(104 * unit, 156 * unit, par(leading: 0.32em, text(font: serif, weight: "bold", data.title))),
     if data.authors != () { shrunk(38 * unit, 90 * unit, data.authors.join(", ")) },
     if data.affiliation != () { shrunk(27 * unit, 64 * unit, data.affiliation.join("; ")) },
     if data.authors == () and data.scope != "" { shrunk(32 * unit, 40 * unit, data.scope) },
@@ -74,9 +74,9 @@
   {
     par(text(25 * unit, heading-ink, weight: "bold", words.section) + h(0.5em) + text(22 * unit, words.heading))
     if words.key != () {
-      let entry(key) = text(rgb(key.colour), key.mark) + sym.space.nobreak + key.text.replace(" ", "\u{A0}", count: 3)
+      let entry(key) = box(inset: (right: if key.text == "" { 0pt } else { 1em }), text(rgb(key.colour), key.mark) + " " + key.text)
       v(14 * unit)
-      text(16 * unit, words.key.map(entry).join("    "))
+      text(16 * unit, words.key.map(entry).join(" "))
     }
     v(14 * unit)
   },

@@ -6,7 +6,7 @@
 #show: styled
 
 #place(top, block(width: 100%, above))
-#place(bottom, block(width: 100%, below))
+#place(bottom, block(width: 100%, align(top, below)))
 #context {
   let start = measure(above, width: sheet-width).height
   let room = sheet-height - start - measure(below, width: sheet-width).height

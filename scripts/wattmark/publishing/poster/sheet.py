@@ -13,12 +13,11 @@ from wattmark.publishing.poster.typesetter import Typesetter
 from wattmark.study.config import Study
 
 # All type grows by one of these, where a small study leaves room.
-ZOOMS = (1.6, 1.4, 1.25, 1.12)
+ZOOMS = (1.15, 1.3, 1.5)
 # Past this, a figure's labels would outgrow its heading.
 MOST_MAGNIFICATION = 2.7
-MOST_PANELS = 18
 MOST_MISFITS = 4
-FEW_FIGURES = 6
+FEW_FIGURES = 7
 
 
 class Sheet:
@@ -45,55 +44,74 @@ class Sheet:
         frames = [Frame(widths_pt, dict(zip(layout.SPANS, own, strict=True))) for own in measured["panels"]]
         return dict(zip(shown, frames, strict=True)), measured["width"], measured["height"]
 
+    def _orders(self, frames: dict[Panel, Frame]) -> list[list[Panel]]:
+        """The 2020 poster's panels lead. The others follow as they are read, or else by height."""
+        by_key = {(panel.plate.subject, panel.plate.name): panel for panel in frames if panel.plate}
+        firsts = [[by_key[key] for key in keys if key in by_key] for keys in selection.FIRST_ORDERS]
+        others = [panel for plate in self._plates for panel in frames if panel.plate == plate]
+        others = [panel for panel in others if panel not in firsts[0]]
+        by_height = sorted(
+            others,
+            key=lambda panel: -panel.chart.least_height_in(panel.chart.least_width_in) if panel.chart else 0,
+        )
+        tables = [panel for panel in frames if not panel.plate]
+        orders = ((*first, *middle, *tables) for first in firsts for middle in (others, by_height))
+        return list(map(list, dict.fromkeys(orders)))
+
     def _fits(self, shown: list[Panel], zoom: float) -> bool:
         frames, _, room_pt = self._measure(shown, zoom)
-        return panels.fits(frames, LEAST_MAGNIFICATION * zoom, room_pt)
-
-    def _reading_order(self, panel: Panel) -> tuple[int, int]:
-        plate = panel.plate
-        assert plate
-        if (plate.subject, plate.name) in selection.FIRST:
-            return 0, selection.FIRST.index((plate.subject, plate.name))
-        return 1, self._plates.index(plate)
+        return any(
+            panels.fits(frames, order, LEAST_MAGNIFICATION * zoom, room_pt) for order in self._orders(frames)
+        )
 
     def _choose(self, wanted: list[Plate]) -> list[Panel]:
+        """In turn, each that still fits. A figure that is too large is tried again with fewer settings."""
         shown: list[Panel] = []
+        maker = panels.Maker(self._results, self._tables, self._content["systems"])
+        settings = (
+            (4, 2, 1)
+            if len(wanted) <= FEW_FIGURES
+            else (2, 1)
+            if len(self._content["systems"]) <= 4
+            else (1,)
+        )
         misfit_count = 0
-        most_settings = 4 if len(wanted) <= FEW_FIGURES else 2
-        for panel in panels.panels_of(wanted, self._results, most_settings, self._tables.sole_label):
-            if self._fits(trial := sorted([*shown, panel], key=self._reading_order), 1):
-                shown = trial
-            else:
-                misfit_count += 1
-            if len(shown) == MOST_PANELS or misfit_count == MOST_MISFITS:
+        for plate in wanted:
+            if panel := next(
+                (each for each in maker.sizes(plate, settings) if self._fits([*shown, each], 1)), None
+            ):
+                shown.append(panel)
+            elif (misfit_count := misfit_count + 1) == MOST_MISFITS:
                 break
         return shown
 
     def pdf(self) -> bytes:
-        wanted = selection.wanted(self._plates)
-        shown, zoom = self._choose(wanted), 1.0
-        if len(shown) == len(wanted):
-            if (words := table(self._tables.summary, self._tables.labels)) and self._fits(
-                with_table := [*shown, Panel(words)], 1
-            ):
-                shown = with_table
-            zoom = next((zoom for zoom in ZOOMS if self._fits(shown, zoom)), 1.0)
-        return self._typesetter.pdf("poster.typ", self._data(shown, zoom) | self._draw(shown, zoom))
+        shown = self._choose(selection.wanted(self._plates))
+        if (words := table(self._tables.summary, self._tables.labels)) and self._fits(
+            [*shown, Panel(words)], 1
+        ):
+            shown.append(Panel(words))
+        zoom = 1.0
+        for larger in ZOOMS:
+            if not self._fits(shown, larger):
+                break
+            zoom = larger
+        places = self._draw(shown, zoom) if shown else {}
+        data = self._data(list(places), zoom) | {"places": list(map(asdict, places.values()))}
+        return self._typesetter.pdf("poster.typ", data)
 
-    def _draw(self, shown: list[Panel], zoom: float) -> dict[str, Any]:
-        if not shown:
-            return {"places": []}
+    def _draw(self, shown: list[Panel], zoom: float) -> dict[Panel, layout.Place]:
         frames, width_pt, room_pt = self._measure(shown, zoom)
-        planned = panels.largest_magnification(frames, LEAST_MAGNIFICATION * zoom, room_pt)
-        magnification = min(planned, MOST_MAGNIFICATION * zoom)
-        places = layout.places(*panels.packed(frames, planned), width_pt, room_pt)
-        for index, ((panel, frame), place) in enumerate(zip(frames.items(), places, strict=True)):
+        plan = panels.arranged(frames, self._orders(frames), LEAST_MAGNIFICATION * zoom, width_pt, room_pt)
+        magnification = min(plan.magnification, MOST_MAGNIFICATION * zoom)
+        for index, (panel, place) in enumerate(plan.places.items()):
             if panel.chart:
-                chart_width_pt = frame.inner_width_pt[place.span]
+                across_pt = frames[panel].inner_width_pt[place.span]
+                down_pt = place.height_pt - frames[panel].words_height_pt[place.span]
                 svg = panel.chart.svg(
-                    panels.inches(chart_width_pt, magnification),
-                    panels.inches(place.height_pt - frame.words_height_pt[place.span], magnification),
-                    panels.inches(chart_width_pt, planned),
+                    panels.inches(across_pt, magnification),
+                    panels.inches(down_pt, magnification),
+                    panels.inches(across_pt, plan.magnification),
                 )
                 (self._typesetter.folder / f"chart-{index}.svg").write_bytes(svg)
-        return {"places": list(map(asdict, places))}
+        return plan.places

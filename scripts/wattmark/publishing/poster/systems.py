@@ -63,23 +63,28 @@ def _wiring(rows: list[Part]) -> str:
         return "Wiring not recorded"
     links = [gpu["link"] + f" x{gpu['lanes']}" * bool(gpu["lanes"]) for gpu in gpus]
     links += sorted(pair["link"] for pair in pairs if is_direct(pair) or pair["link"] == "NVSwitch")
-    if hives := {gpu["hive"] for gpu in gpus} - {""}:
+    if len(hives := {gpu["hive"] for gpu in gpus} - {""}) > 1:
         links.append(counted(len(hives), "hive"))
     if {pair["peer_access"] for pair in pairs} == {"false"}:
         links.append("no peer access")
     return ", ".join(dict.fromkeys(links))
 
 
+def _gib(size_gb: float) -> str:
+    """As memory is sold."""
+    return f"{size_gb * 1e9 / 2**30:,.0f}\N{NO-BREAK SPACE}GiB"
+
+
 def _hardware(system: dict[str, str], rows: list[Part]) -> list[tuple[str, str]]:
     models = Counter((gpu["description"], gpu["memory_gb"]) for gpu in _of(rows, "gpu"))
     gpus = [
-        f"{count} {TIMES} {model}" + (f", {float(gb):,.0f} GB" if gb and "GB" not in model else "")
+        f"{count} {TIMES} {model}" + (f", {_gib(float(gb))}" if gb and "GB" not in model else "")
         for (model, gb), count in models.items()
     ]
     memory_gb = sum(float(host["memory_gb"] or 0) for host in _of(rows, "host"))
     facts = {
-        "GPUs": listed(gpus, 3) or "No GPU" * bool(rows),
-        "Host": ", ".join(filter(None, [system["cpu"], f"{memory_gb:,.0f} GB" * bool(memory_gb)])),
+        "Devices": listed(gpus, 3) or "No GPU" * bool(rows),
+        "Host": ", ".join(filter(None, [system["cpu"], _gib(memory_gb) * bool(memory_gb)])),
         "Links": _wiring(rows),
         "Software": system["driver"] and f"Driver {system['driver']}",
     }

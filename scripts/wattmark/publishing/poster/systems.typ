@@ -7,6 +7,8 @@
 #let hive-fills = (rgb("#FBE3B0"), rgb("#D0E9F9"), rgb("#EBCFDD"), rgb("#D9D9D9"))
 #let fabric-inks = (rgb("#0072B2"), rgb("#D55E00"), rgb("#009E73"))
 
+#let wirings = data.systems.map(system => system.diagram).filter(wiring => wiring != none)
+
 #let diagram(wiring, room) = {
   let pitch = calc.min(room / wiring.columns, 110 * unit)
   let size = calc.max(14pt, calc.min(pitch / 3, 20 * unit))
@@ -15,7 +17,8 @@
   let y(level) = storey * (wiring.levels - 1 - level) + box-height / 2
   let floor = y(0) + box-height / 2
   let drop(arc) = 0.4 * size + 2.2 * size * (arc.ends.last() - arc.ends.first()) / wiring.columns
-  let fabric = calc.max(0pt, ..wiring.arcs.map(drop), if wiring.switched != () { storey } else { 0pt })
+  // The same on every card, so that their GPUs stand in one line.
+  let fabric = if wirings.any(each => each.arcs + each.switched != ()) { storey } else { 0pt }
   let path(stroke, start, ..rest) = place(curve(stroke: stroke, curve.move(start), ..rest.pos().map(curve.line)))
   let label(centre, across, words, ..look) = place(
     dx: centre.first() - across / 2,
@@ -98,7 +101,7 @@
       } else {
         words
         v(14pt)
-        align(horizon, wiring)
+        align(bottom, wiring)
       }
     }
   },
