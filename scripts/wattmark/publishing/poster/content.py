@@ -9,7 +9,7 @@ from wattmark.analysis.spreadsheet import read_table
 from wattmark.publishing.findings import Finding, findings
 from wattmark.publishing.poster import method
 from wattmark.publishing.poster.method import Rows
-from wattmark.publishing.poster.systems import MOST_CARDS, cards
+from wattmark.publishing.poster.systems import MOST_CARDS, cards, diagram_key
 from wattmark.publishing.poster.words import clipped, counted, listed
 from wattmark.study.config import Study
 
@@ -80,7 +80,12 @@ def content(study: Study, results: Path, tables: Tables) -> dict[str, Any]:
     labels = [card["label"] for card in systems]
     recorded = {row["system"] for row in tables.summary}
     waiting = listed((clipped(label, 40) for name, label in tables.labels.items() if name not in recorded), 4)
-    beyond = listed(labels[MOST_CARDS:], 4)
+    beyond = listed((clipped(label, 40) for label in labels[MOST_CARDS:]), 4)
+    notes = [
+        diagram_key(systems[:MOST_CARDS]),
+        beyond and f"Also in this study: {beyond}.",
+        waiting and f"No records yet: {waiting}.",
+    ]
     return {
         "title": " ".join((poster.title or _title(tables, labels)).split()),
         "authors": [" ".join(name.split()) for name in poster.authors],
@@ -94,8 +99,7 @@ def content(study: Study, results: Path, tables: Tables) -> dict[str, Any]:
             for finding in highlights(findings(results))
         ],
         "systems": systems[:MOST_CARDS],
-        "systems_note": f"Also in the figures: {beyond}. " * bool(beyond)
-        + f"No records yet: {waiting}." * bool(waiting),
+        "systems_note": " ".join(filter(None, notes)),
         "nothing": "The numbers are in summary.csv, and no figure of them fits here."
         if tables.summary
         else f"Nothing has been measured yet{f' on {waiting}' * bool(waiting)}.",

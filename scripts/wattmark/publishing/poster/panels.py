@@ -4,7 +4,7 @@ import functools
 import math
 import re
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,14 +16,15 @@ from wattmark.figures.data import read_data
 from wattmark.figures.registry import FIGURES
 from wattmark.publishing.catalogue import Plate
 from wattmark.publishing.poster import layout
+from wattmark.publishing.poster.axes import POINTS_AN_INCH
 from wattmark.publishing.poster.chart import Chart
 from wattmark.publishing.poster.content import Tables
 from wattmark.publishing.poster.narrowing import narrowed
 from wattmark.publishing.poster.words import clipped
 
-POINTS_AN_INCH = 72
 LEAST_MAGNIFICATION = 2.0  # a figure's smallest type is 7 pt
 SHAPED_BY_THEMSELVES = ("trace", "endurance", "link_map", "link_map_both_ways")
+MOST_SYSTEMS_IN_TWO_SETTINGS = 2
 LONGEST_REPEATED_KEY = 5
 SAID_BY_THE_CARDS = {"", ", CUDA", ", HIP", " (imported)"}
 GROWTH, GROWTH_STEPS = 1.05, 14
@@ -35,6 +36,10 @@ class Panel:
     words: dict[str, Any]
     plate: Plate | None = None
     chart: Chart | None = None  # a table has none
+
+    @property
+    def least_height_in(self) -> float:
+        return self.chart.least_height_in(self.chart.least_width_in) if self.chart else 0
 
 
 @dataclass(frozen=True)
@@ -57,13 +62,17 @@ class Maker:
         self._data_of = functools.cache(functools.partial(read_data, results))
         self._sole_label = tables.sole_label
         self._card_labels = {(card["colour"].lower(), card["mark"]): card["label"] for card in cards}
-        numbers = (row for row in (*tables.summary, *tables.references) if row["median"])
-        self._has_one_protocol = len({(row["effort"], row["repeats"]) for row in numbers}) == 1
+        numbers = [row for row in (*tables.summary, *tables.references) if row["median"]]
+        self._has_one_protocol = all(
+            len({row[key] for row in numbers} - {""}) <= 1 for key in ("effort", "repeats")
+        )
 
-    def sizes(self, plate: Plate, setting_counts: Sequence[int]) -> Iterator[Panel]:
+    def sizes(self, plate: Plate, is_among_few: bool) -> Iterator[Panel]:
         """The figure with ever fewer settings, each drawn only when it is asked for."""
-        kinds = (row["kind"] for row in read_table(plate.file("csv")) if "kind" in row)
-        whole = self._data_of(plate.subject, next(kinds, None))
+        rows = read_table(plate.file("csv"))
+        whole = self._data_of(plate.subject, rows[0].get("kind"))
+        is_crowded = len({row["system"] for row in rows}) > MOST_SYSTEMS_IN_TWO_SETTINGS
+        setting_counts = (4, 2, 1) if is_among_few else (1,) if is_crowded else (2, 1)
         for data, is_cut in narrowed(plate, whole, setting_counts):
             drawn = FIGURES[plate.name](data)
             if "reason" not in drawn.rows:
@@ -101,7 +110,7 @@ def height_of(panel: Panel, frame: Frame, magnification: float) -> layout.Height
         if panel.chart is None:
             return frame.words_height_pt[span] if is_whole_row else math.inf
         width_in = inches(frame.inner_width_pt[span], magnification)
-        if width_in < panel.chart.least_width_in and not is_whole_row:
+        if width_in < (panel.chart.least_width_in if is_whole_row else panel.chart.wanted_width_in):
             return math.inf
         chart_pt = panel.chart.least_height_in(width_in) * POINTS_AN_INCH * magnification
         return frame.words_height_pt[span] + chart_pt

@@ -3,10 +3,20 @@
 #import "theme.typ": *
 #import "systems.typ": systems
 
-#let title-band = block(width: sheet-width, fill: accent, inset: (x: margin, top: margin, bottom: 44 * unit), {
+// On one line if that takes little shrinking; else in lines of about equal length.
+#let title = layout(area => {
+  let (size, words) = (104 * unit, text(font: serif, weight: "bold", data.title))
+  let lines = measure(text(size, words)).width / area.width
+  set par(leading: 0.32em)
+  if lines < 1.25 { text(size / calc.max(lines + 0.01, 1), words) } else {
+    block(width: calc.min(lines / 2 + 0.1, 1) * 100%, shrunk(size, 156 * unit, words))
+  }
+})
+
+#let title-band = block(width: sheet-width, fill: accent, inset: (x: margin, top: 56 * unit, bottom: 44 * unit), {
   set text(on-accent)
   let lines = (
-    shrunk(104 * unit, 156 * unit, par(leading: 0.32em, text(font: serif, weight: "bold", data.title))),
+    title,
     if data.authors != () { shrunk(38 * unit, 90 * unit, data.authors.join(", ")) },
     if data.affiliation != () { shrunk(27 * unit, 64 * unit, data.affiliation.join("; ")) },
     if data.authors == () and data.scope != "" { shrunk(32 * unit, 40 * unit, data.scope) },
@@ -36,36 +46,40 @@
 
 // The big figures share a size, unless one is much longer than the others.
 #let highlights = context {
-  let room = (width + gap) / data.highlights.len() - gap - 2 * padding - 1pt
+  let per-row = if data.zoom > 1.4 and data.highlights.len() == 4 { 2 } else { data.highlights.len() }
+  let room = (width + gap) / per-row - gap - 2 * padding - 1pt
   let fitting(finding) = 100pt * (room / measure(text(100pt, weight: "bold", finding.headline)).width)
-  let size = calc.min(80 * unit, calc.max(48pt, calc.min(..data.highlights.map(fitting))))
-  abreast(data.highlights, (finding, height) => highlight(finding, height, size))
+  let size = calc.min(100 * unit, calc.max(48pt, calc.min(..data.highlights.map(fitting))))
+  for row in data.highlights.chunks(per-row) {
+    v(if row.first() == data.highlights.first() { 30 * unit } else { gap })
+    abreast(row, (finding, height) => highlight(finding, height, size))
+  }
 }
 
 #let above = {
   title-band
   pad(x: margin, {
-    if data.highlights != () {
-      v(30 * unit)
-      highlights
-    }
+    if data.highlights != () { highlights }
     systems
     section("Results", remark: if data.authors != () { data.scope } else { "" })
   })
 }
 
-#let numbers(words, is-placed) = {
+#let numbers(words, is-placed) = layout(area => {
   set text(21 * unit)
+  let header = words.columns.map(name => text(muted, weight: "bold", name))
+  let widths = array.zip(header, ..words.rows).map(cells => calc.max(..cells.map(cell => measure(cell).width)) + 29 * unit)
   table(
-    columns: words.columns.map(name => if name == "Remarks" { 1fr } else if "Remarks" in words.columns { auto } else if name == "System" { 1fr } else { auto }),
-    rows: (auto, if is-placed and words.rows.len() == 1 { 1fr } else { auto }),
+    columns: widths.map(across => if widths.sum() < area.width { across.pt() * 1fr } else { auto }),
+    // Rows of one line each share the height that there is.
+    rows: (auto, if is-placed and widths.sum() < area.width { 1fr } else { auto }),
     align: horizon,
     inset: (x: 14 * unit, y: 13 * unit),
     stroke: (_, row) => if row > 0 { (top: 1pt + ground.darken(15%)) },
-    ..words.columns.map(name => text(muted, weight: "bold", name)),
+    ..header,
     ..words.rows.flatten(),
   )
-}
+})
 
 // With no height it holds its words alone, to be measured.
 #let panel(words, height: auto, chart: none) = card(height: height, grid(
@@ -90,8 +104,10 @@
     let paragraphs = data.method + if data.left_out != "" { ((heading: "Not shown", text: data.left_out),) }
     card(inset: (x: padding, y: 22 * unit), {
       grid(
-        columns: paragraphs.map(paragraph => (paragraph.text.len() + 45) * 1fr),
-        gutter: 32pt,
+        columns: if data.zoom > 1.4 and paragraphs.len() > 2 { (1fr, 1fr) } else {
+          paragraphs.map(paragraph => (paragraph.text.len() + 45) * 1fr)
+        },
+        gutter: 32 * unit,
         ..paragraphs.map(paragraph => par(
           leading: 0.42em,
           text(22 * unit, heading-ink, weight: "bold", paragraph.heading)
@@ -107,6 +123,7 @@
   })
   block(width: sheet-width, fill: accent, inset: (x: margin, top: 22pt, bottom: 34pt), {
     set text(20pt, on-accent)
-    grid(columns: (auto, 1fr), gutter: margin, align: (left, right), data.credit, text(24pt, weight: "bold", data.contact))
+    let contact = shrunk(24pt, 44pt, text(weight: "bold", data.contact))
+    grid(columns: (auto, 1fr), gutter: margin, align: (left + horizon, right + horizon), data.credit, contact)
   })
 }

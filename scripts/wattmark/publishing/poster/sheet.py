@@ -13,7 +13,7 @@ from wattmark.publishing.poster.typesetter import Typesetter
 from wattmark.study.config import Study
 
 # All type grows by one of these, where a small study leaves room.
-ZOOMS = (1.15, 1.3, 1.5)
+ZOOMS = (1.15, 1.3, 1.5, 1.75, 2.0)
 # Past this, a figure's labels would outgrow its heading.
 MOST_MAGNIFICATION = 2.7
 MOST_MISFITS = 4
@@ -50,10 +50,7 @@ class Sheet:
         firsts = [[by_key[key] for key in keys if key in by_key] for keys in selection.FIRST_ORDERS]
         others = [panel for plate in self._plates for panel in frames if panel.plate == plate]
         others = [panel for panel in others if panel not in firsts[0]]
-        by_height = sorted(
-            others,
-            key=lambda panel: -panel.chart.least_height_in(panel.chart.least_width_in) if panel.chart else 0,
-        )
+        by_height = sorted(others, key=lambda panel: -panel.least_height_in)
         tables = [panel for panel in frames if not panel.plate]
         orders = ((*first, *middle, *tables) for first in firsts for middle in (others, by_height))
         return list(map(list, dict.fromkeys(orders)))
@@ -68,17 +65,15 @@ class Sheet:
         """In turn, each that still fits. A figure that is too large is tried again with fewer settings."""
         shown: list[Panel] = []
         maker = panels.Maker(self._results, self._tables, self._content["systems"])
-        settings = (
-            (4, 2, 1)
-            if len(wanted) <= FEW_FIGURES
-            else (2, 1)
-            if len(self._content["systems"]) <= 4
-            else (1,)
-        )
         misfit_count = 0
         for plate in wanted:
             if panel := next(
-                (each for each in maker.sizes(plate, settings) if self._fits([*shown, each], 1)), None
+                (
+                    each
+                    for each in maker.sizes(plate, len(wanted) <= FEW_FIGURES)
+                    if self._fits([*shown, each], 1)
+                ),
+                None,
             ):
                 shown.append(panel)
             elif (misfit_count := misfit_count + 1) == MOST_MISFITS:

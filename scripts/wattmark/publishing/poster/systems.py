@@ -6,10 +6,12 @@ from typing import Any
 from wattmark.figures import style
 from wattmark.figures.topology import _arrange
 from wattmark.figures.topology_text import Part, is_direct
+from wattmark.publishing.captions import workload_title
 from wattmark.publishing.poster.chart import MARKS
 from wattmark.publishing.poster.words import clipped, counted, listed
 
 MOST_CARDS = 8
+MOST_UNWIRED_GPUS = 16
 TIMES = "\N{MULTIPLICATION SIGN}"
 
 
@@ -83,7 +85,7 @@ def _hardware(system: dict[str, str], rows: list[Part]) -> list[tuple[str, str]]
     ]
     memory_gb = sum(float(host["memory_gb"] or 0) for host in _of(rows, "host"))
     facts = {
-        "Devices": listed(gpus, 3) or "No GPU" * bool(rows),
+        "Devices": listed(gpus, 3) or "No GPU",
         "Host": ", ".join(filter(None, [system["cpu"], _gib(memory_gb) * bool(memory_gb)])),
         "Links": _wiring(rows),
         "Software": system["driver"] and f"Driver {system['driver']}",
@@ -91,12 +93,47 @@ def _hardware(system: dict[str, str], rows: list[Part]) -> list[tuple[str, str]]
     return [(name, clipped(fact, 110)) for name, fact in facts.items() if fact]
 
 
+def _logged(system: Part, points: list[Part]) -> list[tuple[str, str]]:
+    """Another tool's log says what ran, and little of the node."""
+    counts = sorted({int(row["devices"]) for row in points if row["device_kind"] == "gpu"})
+    work = listed((workload_title(row["workload"], row["kind"]) for row in points), 3)
+    facts = {
+        "Devices": system["gpus"],
+        "Host": system["cpu"],
+        "Work": work + (f" on {listed(map(str, counts))} GPU{'s' * (counts != [1])}" if counts else ""),
+        "Software": listed((row["engine"] for row in points if row["engine"]), 3),
+        "Links": "Wiring not recorded",
+    }
+    return [(name, clipped(fact, 110)) for name, fact in facts.items() if fact]
+
+
+def _unwired(points: list[Part]) -> dict[str, Any] | None:
+    """As many GPUs as any run used."""
+    count = max((int(row["devices"]) for row in points if row["device_kind"] == "gpu"), default=0)
+    if not 0 < count <= MOST_UNWIRED_GPUS:
+        return None
+    box = {"kind": "gpu", "text": "", "parent": None, "is_faulty": False, "hive": None}
+    boxes = [box | {"at": (column, 0)} for column in range(count)]
+    return {"columns": count, "levels": 1, "boxes": boxes, "sockets": [], "arcs": [], "switched": []}
+
+
+def diagram_key(shown: list[dict[str, Any]]) -> str:
+    diagrams = [card["diagram"] for card in shown if card["diagram"]]
+    boxes = [box for diagram in diagrams for box in diagram["boxes"]]
+    sentences = {
+        "Arcs are direct links, thicker with more lanes.": any(diagram["arcs"] for diagram in diagrams),
+        "A hive's GPUs share a shade.": any(box["hive"] for box in boxes),
+        "Red marks a fault.": any(box["is_faulty"] for box in boxes),
+    }
+    return " ".join(filter(sentences.get, sentences))
+
+
 def cards(systems: list[Part], topology: list[Part], summary: list[Part]) -> list[dict[str, Any]]:
     """Of the systems that have records. A system's row of systems.csv decides its colour."""
     made = []
     for index, system in enumerate(systems):
-        origins = {row["origin"] for row in summary if row["system"] == system["system"]}
-        if not origins:
+        points = [row for row in summary if row["system"] == system["system"]]
+        if not (origins := {row["origin"] for row in points}):
             continue
         rows = [row for row in topology if row["system"] == system["system"]]
         fault_count = sum(bool(row["finding"]) for row in rows)
@@ -108,9 +145,9 @@ def cards(systems: list[Part], topology: list[Part], summary: list[Part]) -> lis
                 "origin": {"imported": "Imported", "imported measured": "Partly imported"}.get(
                     " ".join(sorted(origins)), ""
                 ),
-                "facts": _hardware(system, rows),
+                "facts": _hardware(system, rows) if rows else _logged(system, points),
                 "fault": counted(fault_count, "wiring fault") * bool(fault_count),
-                "diagram": _diagram(rows),
+                "diagram": _diagram(rows) or _unwired(points),
             }
         )
     return made

@@ -50,12 +50,12 @@
       let (left, right) = (columns.first(), columns.last())
       label(((left + right) / 2, y(-1)), right - left + 0.84 * pitch, text(white)[NVSwitch], fill: fabric-inks.first())
     }
-    let per-host = room / wiring.boxes.filter(part => part.kind == "host").len()
+    let per-host = room / calc.max(wiring.boxes.filter(part => part.kind == "host").len(), 1)
     let switches = wiring.boxes.filter(part => part.kind == "switch")
     for part in wiring.boxes {
       let level = switches.filter(other => other.at.last() == part.at.last()).len()
       let (across, words) = if part.kind == "gpu" {
-        (0.84 * pitch, if pitch > 4.6 * size { "GPU " + part.text } else if pitch > 0.8 * size * part.text.len() { part.text })
+        (0.84 * pitch, if pitch > 4.6 * size or part.text == "" and pitch > 2.7 * size { ("GPU " + part.text).trim() } else if pitch > 0.8 * size * part.text.len() { part.text })
       } else if part.kind == "switch" {
         if room / level > 3.1 * size { (2.8 * size, part.text) } else { (0.6 * pitch, none) }
       } else if per-host > 5.4 * size { (5.2 * size, part.text) } else { (0.84 * per-host, part.text.trim("NUMA ")) }
