@@ -1,11 +1,8 @@
 """Invented studies for the poster, and reading a poster back."""
 
 import itertools
-import re
-from dataclasses import dataclass
 
 import matplotlib as mpl
-from pypdf import PdfReader
 
 from links import wired
 from support.records import make_tables

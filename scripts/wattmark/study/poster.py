@@ -17,6 +17,7 @@ LOGO_FORMATS = "PNG, JPEG, GIF, WebP, SVG or PDF"
 # The title band shrinks its type to fit, and past these it could not be read.
 LONGEST_TITLE = 300
 LONGEST_LINE = 800
+LONGEST_CONTACT = 120
 # Typst tells a picture's format by its content when it is given bytes.
 _LOGO_TRIAL = b'#image(read("/logo", encoding: none), width: 1cm)'
 
@@ -47,7 +48,7 @@ class Poster(Section):
     """When absent: one that names the systems."""
     authors: Texts = []
     affiliation: Texts = []
-    contact: Annotated[Text, _at_most(LONGEST_TITLE)] | None = None
+    contact: Annotated[Text, _at_most(LONGEST_CONTACT)] | None = None
     """An address, a web page or a conference's name, for the foot of the sheet."""
     logo: Text | None = None
     """A PNG, JPEG, GIF, WebP, SVG or PDF file."""

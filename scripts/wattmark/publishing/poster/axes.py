@@ -87,8 +87,8 @@ def tighten(axis: Axes, sole_label: str) -> None:
         if len(names) > 4 and max(map(len, names)) <= LONGEST_NAME_ON_A_LINE:
             names = [name.replace("\n", ", ") for name in names]
         axis.set_yticks(axis.get_yticks(), list(map(printable, names)))
-        for text in _bar_texts(axis):
-            text.set_in_layout(False)  # `fit` makes room for them
+        for number in _bar_texts(axis):
+            number.set_in_layout(False)  # `fit` makes room for them
     axis.tick_params(labelsize=TYPE_PT - 0.5)
     legend = axis.get_legend()
     if legend and is_below(legend, axis):
@@ -129,7 +129,7 @@ def need(axis: Axes) -> Need:
 
 def _fit_bars(axis: Axes) -> None:
     """Bars end where their numbers still fit, and do not swell to fill a tall place."""
-    width_in, height_in = axis.bbox.size / POINTS_AN_INCH
+    width_in, height_in = (length_pt / POINTS_AN_INCH for length_pt in axis.bbox.size)
     bottom, top = axis.get_ylim()
     for bar in axis.patches:
         if isinstance(bar, Rectangle):
@@ -150,9 +150,8 @@ def _fit_plot(axis: Axes) -> None:
     if isinstance(axis.xaxis.get_major_locator(), FixedLocator):
         ticks, names = axis.get_xticks(), [label.get_text() for label in axis.get_xticklabels()]
         if len(ticks) > 1:
-            pitch_in = (
-                min(abs(np.diff(axis.transData.transform([(x, 1) for x in ticks])[:, 0]))) / POINTS_AN_INCH
-            )
+            places_pt = axis.transData.transform([(x, 1) for x in ticks])[:, 0]
+            pitch_in = min(abs(np.diff(places_pt))) / POINTS_AN_INCH
             step = math.ceil((max(size_in(name)[0] for name in names) + 0.08) / pitch_in)
             limits = axis.get_xlim()
             axis.set_xticks(ticks[::step], names[::step])

@@ -37,7 +37,7 @@ def _take_key(figure: Figure, sole_label: str) -> list[dict[str, str]]:
     first, *others = figure.axes
     if not (legends or others) and (own := first.get_legend()) and axes.is_below(own, first):
         legends.append(own)
-    key = []
+    key: list[dict[str, str]] = []
     for legend in legends:
         key += map(_key_entry, legend.legend_handles, legend.get_texts())
         legend.remove()

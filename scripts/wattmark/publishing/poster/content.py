@@ -10,11 +10,11 @@ from wattmark.publishing.findings import Finding, findings
 from wattmark.publishing.poster import method
 from wattmark.publishing.poster.method import Rows
 from wattmark.publishing.poster.systems import MOST_CARDS, cards, diagram_key
-from wattmark.publishing.poster.words import clipped, counted, listed
+from wattmark.publishing.poster.words import LONGEST_NAME, clipped, counted, listed
 from wattmark.study.config import Study
 
 MOST_HIGHLIGHTS = 4
-LONGEST_HIGHLIGHT = 520
+LONGEST_UNIT = 30
 LONGEST_NAMES_IN_TITLE = 60
 
 
@@ -48,7 +48,8 @@ def _title(tables: Tables, labels: list[str]) -> str:
     if len(labels) == 1 and "CPU" not in names and {row["device_kind"] for row in tables.summary} == {"cpu"}:
         names += " (CPU)"
     subject = "Speed and power" if any(row["power_w"] for row in tables.summary) else "Performance"
-    return f"{subject} of {names if len(names) <= LONGEST_NAMES_IN_TITLE else counted(len(labels), 'system')}"
+    subject = f"{subject} of" if any(row["median"] for row in tables.summary) else "No results from"
+    return f"{subject} {names if len(names) <= LONGEST_NAMES_IN_TITLE else counted(len(labels), 'system')}"
 
 
 def _scope(summary: Rows) -> str:
@@ -74,6 +75,16 @@ def highlights(found: list[Finding]) -> list[Finding]:
     return chosen
 
 
+def _with_short_names(finding: Finding, tables: Tables) -> dict[str, Any]:
+    """A sentence is never cut short, since its doubts come last."""
+    headline, text = finding.headline, finding.text
+    units = dict.fromkeys((row["unit"] for row in tables.summary), LONGEST_UNIT)
+    for name, length in (dict.fromkeys(tables.labels.values(), LONGEST_NAME) | units).items():
+        if len(name) > length:
+            headline, text = (words.replace(name, clipped(name, length)) for words in (headline, text))
+    return asdict(finding) | {"headline": headline, "text": text}
+
+
 def content(study: Study, results: Path, tables: Tables) -> dict[str, Any]:
     poster = study.poster
     systems = cards(tables.systems, tables.topology, tables.summary)
@@ -94,10 +105,7 @@ def content(study: Study, results: Path, tables: Tables) -> dict[str, Any]:
         "has_logo": poster.logo is not None,
         "colour": poster.colour,
         "scope": _scope(tables.summary),
-        "highlights": [
-            asdict(finding) | {"text": clipped(finding.text, LONGEST_HIGHLIGHT)}
-            for finding in highlights(findings(results))
-        ],
+        "highlights": [_with_short_names(finding, tables) for finding in highlights(findings(results))],
         "systems": systems[:MOST_CARDS],
         "systems_note": " ".join(filter(None, notes)),
         "nothing": "The numbers are in summary.csv, and no figure of them fits here."

@@ -61,11 +61,11 @@ def _doubt(summary: Rows) -> str:
     ]
     absent = [f"{FLAGS[flag]} ({counts[flag]})" for flag in ABSENCES if counts[flag]]
     total = counted(len(_points(summary)), "point")
-    text = f"Of {total}, none is flagged."
+    text = f"Of {total}, none is flagged." * any(row["median"] for row in summary)
     if doubts:
         named = "; ".join(doubts[:3]) + f"; and {len(doubts) - 3} more" * (len(doubts) > 3)
         text = f"Hollow marks and hatched bars are flagged. Of {total}: {named}."
-    return text + f" Points that lack a number: {'; '.join(absent)}." * bool(absent)
+    return (text + f" Points that lack a number: {'; '.join(absent)}." * bool(absent)).strip()
 
 
 def _origins(summary: Rows, references: Rows, labels: dict[str, str]) -> str:

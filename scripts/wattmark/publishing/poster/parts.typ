@@ -36,9 +36,9 @@
   height: height,
   fill: if finding.is_warning { rgb("#FFF3E4") } else { white },
   {
-    kicker(finding.topic)
+    wrapped(kicker(finding.topic))
     let headline = text(if finding.is_warning { alarm } else { heading-ink }, weight: "bold", finding.headline)
-    block(height: 1.55 * size, align(horizon, shrunk(size, 0.8 * size, headline)))
+    block(height: 1.4 * size, align(horizon, shrunk(size, 0.8 * size, headline)))
     shrunk(26 * unit, 200 * unit, par(leading: 0.42em, text(font: serif, finding.text)))
     v(4pt)
   },
@@ -49,7 +49,7 @@
   let per-row = if data.zoom > 1.4 and data.highlights.len() == 4 { 2 } else { data.highlights.len() }
   let room = (width + gap) / per-row - gap - 2 * padding - 1pt
   let fitting(finding) = 100pt * (room / measure(text(100pt, weight: "bold", finding.headline)).width)
-  let size = calc.min(100 * unit, calc.max(48pt, calc.min(..data.highlights.map(fitting))))
+  let size = calc.min(if per-row == 1 { 125 * unit } else { 100 * unit }, calc.max(48pt, calc.min(..data.highlights.map(fitting))))
   for row in data.highlights.chunks(per-row) {
     v(if row.first() == data.highlights.first() { 30 * unit } else { gap })
     abreast(row, (finding, height) => highlight(finding, height, size))
@@ -77,7 +77,7 @@
     inset: (x: 14 * unit, y: 13 * unit),
     stroke: (_, row) => if row > 0 { (top: 1pt + ground.darken(15%)) },
     ..header,
-    ..words.rows.flatten(),
+    ..words.rows.flatten().map(cell => if widths.sum() < area.width { cell } else { breaking(area.width / 8, cell) }),
   )
 })
 
@@ -86,16 +86,16 @@
   columns: 100%,
   rows: (auto, if height == auto { auto } else { 1fr }, auto),
   {
-    par(text(25 * unit, heading-ink, weight: "bold", words.section) + h(0.5em) + text(22 * unit, words.heading))
+    wrapped(text(25 * unit, heading-ink, weight: "bold", words.section) + h(0.5em) + text(22 * unit, words.heading))
     if words.key != () {
       let entry(key) = box(inset: (right: if key.text == "" { 0pt } else { 1em }), text(rgb(key.colour), key.mark) + " " + key.text)
       v(14 * unit)
-      text(16 * unit, words.key.map(entry).join(" "))
+      wrapped(text(16 * unit, words.key.map(entry).join(" ")))
     }
     v(14 * unit)
   },
   if "rows" in words { numbers(words, height != auto) } else { chart },
-  if words.note != "" { pad(top: 9 * unit, text(15 * unit, muted, words.note)) },
+  if words.note != "" { pad(top: 9 * unit, wrapped(text(15 * unit, muted, words.note))) },
 ))
 
 #let below = {
@@ -108,12 +108,12 @@
           paragraphs.map(paragraph => (paragraph.text.len() + 45) * 1fr)
         },
         gutter: 32 * unit,
-        ..paragraphs.map(paragraph => par(
+        ..paragraphs.map(paragraph => wrapped(par(
           leading: 0.42em,
           text(22 * unit, heading-ink, weight: "bold", paragraph.heading)
             + h(0.5em)
             + text(26 * unit, font: serif, paragraph.text),
-        )),
+        ))),
       )
       if data.sources != () {
         v(20 * unit)

@@ -16,7 +16,7 @@
     put(at.x_pt * 1pt, at.y_pt * 1pt, at.width_pt * 1pt, panel(words, height: at.height_pt * 1pt, chart: chart))
   }
   if data.panels == () {
-    let words = text(44 * unit, muted, data.nothing)
+    let words = wrapped(text(44 * unit, muted, data.nothing))
     put(0pt, 0pt, width, card(height: room, inset: 3 * margin, align(center + horizon, words)))
   }
 }

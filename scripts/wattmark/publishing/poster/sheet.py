@@ -17,6 +17,7 @@ ZOOMS = (1.15, 1.3, 1.5, 1.75, 2.0)
 # Past this, a figure's labels would outgrow its heading.
 MOST_MAGNIFICATION = 2.7
 MOST_MISFITS = 4
+LEAST_ROOM_PT = 700  # for the results, or for saying that there are none
 FEW_FIGURES = 7
 
 
@@ -57,7 +58,7 @@ class Sheet:
 
     def _fits(self, shown: list[Panel], zoom: float) -> bool:
         frames, _, room_pt = self._measure(shown, zoom)
-        return any(
+        return room_pt >= LEAST_ROOM_PT and any(
             panels.fits(frames, order, LEAST_MAGNIFICATION * zoom, room_pt) for order in self._orders(frames)
         )
 

@@ -85,16 +85,18 @@
     let remarks = remarks.map(((words, tone)) => text(size, tone, weight: "bold", words))
     let wiring = if system.diagram != none { layout(area => diagram(system.diagram, area.width)) }
     if count == 1 {
-      let fact((name, words)) = stack(spacing: 0.6 * size, kicker(name), text(size, words))
-      let facts = grid(
-        columns: system.facts.map(_ => auto).intersperse(1fr) + (1fr,),
-        ..system.facts.map(fact).intersperse(h(gap)),
+      let fact((name, words)) = stack(spacing: 0.6 * size, kicker(name), breaking(width / 8, text(size, words)))
+      let facts = context grid(
+        columns: system.facts.map(each => (measure(fact(each)).width + 4 * size).pt() * 1fr),
+        gutter: gap,
+        align: top,
+        ..system.facts.map(fact),
       )
       let words = stack(spacing: size, shrunk(1.4 * size, 3 * size, name), facts, ..remarks)
       let across = if wiring == none { 0pt } else { calc.min((system.diagram.columns + 1) * 110 * unit, 0.42 * width) }
       grid(columns: (1fr, across), gutter: gap, align: horizon, words, wiring)
     } else {
-      let facts = system.facts.map(((_, words)) => text(size, muted, words))
+      let facts = system.facts.map(((_, words)) => wrapped(text(size, muted, words)))
       let words = stack(spacing: 0.6 * size, v(2pt) + shrunk(1.22 * size, 3.6 * size, name), ..facts, ..remarks)
       if count == 2 and wiring != none {
         grid(columns: (1fr, 1fr), gutter: gap, align: horizon, words, wiring)

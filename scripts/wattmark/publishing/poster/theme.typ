@@ -8,6 +8,7 @@
 #let margin = 56pt
 #let width = sheet-width - 2 * margin
 #let gap = data.gap_pt * 1pt
+#let smallest-type = 15pt
 #let padding = 18 * unit
 
 #let accent = rgb(data.colour)
@@ -24,10 +25,19 @@
   set text(font: "DejaVu Sans", size: 24 * unit, fill: ink)
   set par(leading: 0.52em, spacing: 0pt, linebreaks: "optimized")
   set block(spacing: 0pt)
-  // A word too long for its column may break anywhere.
-  show regex("[^\\s\u{200B}]{22,}"): word => word.text.clusters().join("\u{200B}")
   body
 }
+
+// A word that is wider than `room` may break anywhere.
+#let breaking(room, body) = {
+  show regex("[^\\s\u{200B}]{12,}"): word => context {
+    let loose = word.text.clusters().join("\u{200B}")
+    if measure(loose).width > room { loose } else { word }
+  }
+  body
+}
+
+#let wrapped(body) = layout(area => breaking(area.width, body))
 
 #let card(body, ..look) = block(width: 100%, inset: padding, radius: 10pt, fill: white, ..look, body)
 
@@ -35,9 +45,15 @@
 
 // In the largest type, up to `size`, at which it is no taller than `height`.
 #let shrunk(size, height, body) = layout(area => {
-  let sizes = range(40).map(step => size * calc.pow(0.95, step))
-  let fits(size) = measure(text(size, body), width: area.width).height <= height
-  text(sizes.find(fits), body)
+  let body = breaking(area.width, body)
+  let fitting = size
+  while fitting > smallest-type {
+    let excess = measure(text(fitting, body), width: area.width).height / height
+    if excess <= 1 { break }
+    // Height goes as the square of the size, so this step does not overshoot by much.
+    fitting = calc.max(fitting * calc.min(calc.pow(excess, -0.3), 0.96), smallest-type)
+  }
+  text(fitting, body)
 })
 
 // Cells side by side, as tall as the tallest. `make` takes an item and its height.
