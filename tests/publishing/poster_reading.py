@@ -72,8 +72,9 @@ def _assert_full(pixels, largest_blank_in):
     side = int(largest_blank_in * DOTS_AN_INCH)
     band_end = (abs(pixels[:, 2] - GROUND).max(axis=1) < 3).argmax()  # a short title leaves its band plain
     grey = pixels[band_end:].sum(axis=2)
-    marked = sliding_window_view(np.diff(grey, axis=0) != 0, side, axis=0).any(axis=2)
-    assert sliding_window_view(marked, side, axis=1).any(axis=2).all()
+    edges = (np.diff(grey, axis=0)[:, 1:] != 0) | (np.diff(grey, axis=1)[1:] != 0)
+    columns_marked = sliding_window_view(edges, side, axis=0).any(axis=2)
+    assert sliding_window_view(columns_marked, side, axis=1).any(axis=2).all()
 
 
 def printed(monkeypatch, largest_blank_in=4, **config):

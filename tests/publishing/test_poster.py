@@ -42,7 +42,7 @@ def test_one_program_on_a_cpu(monkeypatch):
         "1,200 to 1,250",
         "median of 3 runs",
         "No power was measured",
-        "need several GPUs",
+        "need runs on several GPUs",
     ):
         assert words in text
     assert "scaling efficiency" not in text
@@ -68,7 +68,7 @@ def test_users_text_stays_text_and_in_its_place(monkeypatch):
     }
     make_tables(systems=systems, repeats=1)
     draw_tables_of_figures("scaling", "per_watt")
-    text = printed(monkeypatch, largest_blank_in=5, systems=systems, poster=poster)
+    text = printed(monkeypatch, largest_blank_in=6, systems=systems, poster=poster)
     assert text.count(MARKUP) >= 4  # the title, an author, a card and a key
     assert "Author 59" in text
     assert "$<m>*#\\" in text

@@ -36,7 +36,7 @@ LINE_IN = 0.145
 PLOT_IN = (2.5, 1.4)  # the least that a curve can be read in
 SHORTEST_BARS_IN, THICKEST_BAR_IN = 1.1, 0.36
 FLATTEST_PLOT = 0.4
-LONGEST_NAME_ON_A_LINE, LONGEST_X_LABEL, LONGEST_Y_LABEL = 52, 34, 26
+LONGEST_NAME_ON_A_LINE, LONGEST_X_LABEL, LONGEST_Y_LABEL = 52, 44, 26
 
 
 class Need(NamedTuple):
@@ -138,7 +138,7 @@ def _fit_bars(axis: Axes) -> None:
     if axis.get_xscale() == "linear":
         left, right = axis.get_xlim()
         for text in _bar_texts(axis):
-            share = max(1 - (size_in(text.get_text())[0] + 0.12) / width_in, 0.2)
+            share = max(1 - (1.1 * size_in(text.get_text())[0] + 0.1) / width_in, 0.2)
             right = max(right, left + (text.xy[0] - left) / share)
         axis.set_xlim(left, right)
         axis.locator_params(axis="x", nbins=min(max(int(width_in / 0.7), 2), 6))
@@ -161,5 +161,10 @@ def _fit_plot(axis: Axes) -> None:
         axis.set_ylim(top=max(axis.get_ylim()[1], axis.dataLim.y1 / free_share))
 
 
-def fit(axis: Axes) -> None:
-    (_fit_bars if _has_rows(axis) else _fit_plot)(axis)
+def fit(axes: list[Axes]) -> None:
+    """Bars that were drawn to one scale keep one."""
+    limits = {axis: axis.get_xlim() for axis in filter(_has_rows, axes)}
+    for axis in axes:
+        (_fit_bars if _has_rows(axis) else _fit_plot)(axis)
+    for axis, before in limits.items():
+        axis.set_xlim(right=max(other.get_xlim()[1] for other in limits if limits[other] == before))

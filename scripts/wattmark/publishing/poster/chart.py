@@ -49,7 +49,8 @@ def _take_key(figure: Figure, sole_label: str) -> list[dict[str, str]]:
 class Chart:
     """Make and draw it inside `mpl.rc_context(axes.RC)`. Lengths are in the figure's own inches."""
 
-    def __init__(self, figure: Figure, keeps_its_shape: bool, sole_label: str) -> None:
+    def __init__(self, figure: Figure, least_share: float | None, sole_label: str) -> None:
+        """With `least_share`, the axes keep their order and shape, and that share of their width."""
         self.figure = figure
         width_in = figure.get_figwidth() - KEY_IN * bool(figure.legends)
         self.heading = figure.get_suptitle()
@@ -62,9 +63,11 @@ class Chart:
         figure.set_dpi(axes.POINTS_AN_INCH)
         for axis in figure.axes:
             axes.tighten(axis, sole_label)
-        self._axes = [] if keeps_its_shape else figure.axes
-        if keeps_its_shape:
-            self._need = Need(0.72 * width_in, 0, (figure.get_figheight() - WORDS_IN) / width_in)
+        self._axes = [] if least_share else figure.axes
+        if least_share:
+            height_in = figure.get_figheight() - WORDS_IN
+            aspect = height_in / width_in if any(axis.images for axis in figure.axes) else 0
+            self._need = Need(least_share * width_in, least_share * height_in, aspect)
         else:
             self._need = Need(*map(max, zip(*map(axes.need, figure.axes), strict=True)))
         key_in = max((axes.size_in(printable(entry["text"]))[0] + 0.2 for entry in self.key), default=0)
@@ -89,8 +92,7 @@ class Chart:
         engine = ConstrainedLayoutEngine(h_pad=0.05, w_pad=0.05, wspace=0.03, compress=not self._axes)
         engine.execute(self.figure)
         self.figure.set_layout_engine("none")  # saving would lay it out again
-        for axis in self._axes:
-            axes.fit(axis)
+        axes.fit(self._axes)
         content = io.BytesIO()
         self.figure.savefig(content, format="svg", metadata={"Date": None})
         return content.getvalue()

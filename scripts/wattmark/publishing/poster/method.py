@@ -112,12 +112,12 @@ def left_out(summary: Rows, plates: list[Plate], shown: list[Plate]) -> str:
         return ""
     sentences = []
     if not any(row["device_kind"] == "gpu" and int(row["devices"]) > 1 for row in numbers):
-        sentences.append("Scaling and its efficiency, which need several GPUs.")
+        sentences.append("Scaling and its efficiency, which need runs on several GPUs.")
     elif not any(plate.name == "efficiency" and plate.has_content for plate in plates):
         sentences.append("Scaling efficiency, which needs one system on one GPU and on several.")
     titles = {row["workload"]: clipped(workload_title(row["workload"], row["kind"]), 30) for row in summary}
     if failed := titles.keys() - {row["workload"] for row in numbers}:
-        sentences.append(f"{listed(titles[name] for name in sorted(failed))}, with no number.")
+        sentences.append(f"{listed(titles[name] for name in sorted(failed))}: no run gave a number.")
     if others := [plate for plate in plates if plate.has_content and plate not in shown]:
         unseen = {plate.subject for plate in others} - {plate.subject for plate in shown}
         names = listed(titles[plate.subject] for plate in others if plate.subject in unseen)

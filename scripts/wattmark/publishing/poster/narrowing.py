@@ -47,7 +47,7 @@ def _by_mode(rows: Frame) -> list[Frame]:
 # How a figure divides its rows. The other figures are shown whole.
 PANELS: dict[str, Callable[[Frame], list[Frame]]] = {
     **dict.fromkeys(("scaling", "efficiency", "batch_size", "per_watt"), _by_setting),
-    **dict.fromkeys(("time_to_solution", "kernel_times"), _by_setting),
+    **dict.fromkeys(("time_to_solution", "kernel_times", "cost"), _by_setting),
     **dict.fromkeys(("rates", "per_nominal"), _by_problem),
     **dict.fromkeys(("roofline", "on_roofline"), _by_precision),
     "size": _by_setting_over_sizes,

@@ -4,15 +4,13 @@ import functools
 import math
 import re
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from matplotlib.figure import Figure
-
 from wattmark.analysis.spreadsheet import read_table
-from wattmark.figures.data import read_data
+from wattmark.figures.data import Data, read_data
 from wattmark.figures.registry import FIGURES
 from wattmark.publishing.catalogue import Plate
 from wattmark.publishing.poster import layout
@@ -23,7 +21,14 @@ from wattmark.publishing.poster.narrowing import narrowed
 from wattmark.publishing.poster.words import clipped
 
 LEAST_MAGNIFICATION = 2.0  # a figure's smallest type is 7 pt
-SHAPED_BY_THEMSELVES = ("trace", "endurance", "link_map", "link_map_both_ways")
+# Figures whose axes cannot be rearranged, and the least share of their own width that they can be read at.
+LEAST_SHARES = {
+    "temperature": 0.7,
+    "endurance": 0.85,
+    "trace": 0.9,
+    "link_map": 1.0,
+    "link_map_both_ways": 1.0,
+}
 MOST_SYSTEMS_IN_TWO_SETTINGS = 2
 LONGEST_REPEATED_KEY = 5
 SAID_BY_THE_CARDS = {"", ", CUDA", ", HIP", " (imported)"}
@@ -36,6 +41,7 @@ class Panel:
     words: dict[str, Any]
     plate: Plate | None = None
     chart: Chart | None = None  # a table has none
+    smaller: Callable[[], "Panel | None"] = lambda: None  # with fewer settings, drawn when it is asked for
 
     @property
     def least_height_in(self) -> float:
@@ -67,16 +73,12 @@ class Maker:
             len({row[key] for row in numbers} - {""}) <= 1 for key in ("effort", "repeats")
         )
 
-    def sizes(self, plate: Plate, is_among_few: bool) -> Iterator[Panel]:
-        """The figure with ever fewer settings, each drawn only when it is asked for."""
+    def largest(self, plate: Plate, is_among_few: bool) -> Panel | None:
         rows = read_table(plate.file("csv"))
         whole = self._data_of(plate.subject, rows[0].get("kind"))
         is_crowded = len({row["system"] for row in rows}) > MOST_SYSTEMS_IN_TWO_SETTINGS
         setting_counts = (4, 2, 1) if is_among_few else (1,) if is_crowded else (2, 1)
-        for data, is_cut in narrowed(plate, whole, setting_counts):
-            drawn = FIGURES[plate.name](data)
-            if "reason" not in drawn.rows:
-                yield self._panel(plate, drawn.figure, is_cut)
+        return self._next_panel(plate, narrowed(plate, whole, setting_counts))
 
     def _key(self, key: list[dict[str, str]]) -> list[dict[str, str]]:
         """A long key that would only repeat the systems' cards points to them instead."""
@@ -86,18 +88,20 @@ class Maker:
             return key
         return [*(entry | {"text": ""} for entry in key[:-1]), key[-1] | {"text": "as under Systems"}]
 
-    def _panel(self, plate: Plate, figure: Figure, is_cut: bool) -> Panel:
-        keeps_its_shape = plate.name in SHAPED_BY_THEMSELVES or any(axis.images for axis in figure.axes)
-        chart = Chart(figure, keeps_its_shape, self._sole_label)
+    def _next_panel(self, plate: Plate, choices: Iterator[tuple[Data, bool]]) -> Panel | None:
+        data, is_cut = next(choices, (None, False))
+        if data is None or "reason" in (drawn := FIGURES[plate.name](data)).rows:
+            return None
+        chart = Chart(drawn.figure, LEAST_SHARES.get(plate.name), self._sole_label)
         # A protocol that every number shares is stated once, under the method.
         footnote = _PROTOCOL.sub("", chart.footnote) if self._has_one_protocol else chart.footnote
         words = {
             "section": clipped(plate.section),
-            "heading": clipped(chart.heading.removeprefix(f"{plate.subject}: "), 120),
+            "heading": clipped(chart.heading.removeprefix(f"{plate.subject}: "), 200),
             "key": self._key(chart.key),
             "note": " ".join((footnote + " The report has more settings." * is_cut).split()),
         }
-        return Panel(words, plate, chart)
+        return Panel(words, plate, chart, functools.cache(lambda: self._next_panel(plate, choices)))
 
 
 def inches(length_pt: float, magnification: float) -> float:

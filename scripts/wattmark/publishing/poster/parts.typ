@@ -105,7 +105,7 @@
     card(inset: (x: padding, y: 22 * unit), {
       grid(
         columns: if data.zoom > 1.4 and paragraphs.len() > 2 { (1fr, 1fr) } else {
-          paragraphs.map(paragraph => (paragraph.text.len() + 45) * 1fr)
+          paragraphs.map(paragraph => (paragraph.text.len() + 70) * 1fr)
         },
         gutter: 32 * unit,
         ..paragraphs.map(paragraph => wrapped(par(

@@ -1,5 +1,6 @@
 """Filling the sheet: as many panels as fit, and then as large as they can be."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,15 @@ MOST_MAGNIFICATION = 2.7
 MOST_MISFITS = 4
 LEAST_ROOM_PT = 700  # for the results, or for saying that there are none
 FEW_FIGURES = 7
+
+
+def _ever_smaller(shown: list[Panel]) -> Iterator[list[Panel]]:
+    """The last panel gives up its settings first."""
+    yield shown
+    for index in reversed(range(len(shown))):
+        while smaller := shown[index].smaller():
+            shown = [*shown[:index], smaller, *shown[index + 1 :]]
+            yield shown
 
 
 class Sheet:
@@ -63,20 +73,16 @@ class Sheet:
         )
 
     def _choose(self, wanted: list[Plate]) -> list[Panel]:
-        """In turn, each that still fits. A figure that is too large is tried again with fewer settings."""
-        shown: list[Panel] = []
+        """In turn, each that can be made to fit: with fewer settings, and then fewer in those before it."""
         maker = panels.Maker(self._results, self._tables, self._content["systems"])
+        shown: list[Panel] = []
         misfit_count = 0
         for plate in wanted:
-            if panel := next(
-                (
-                    each
-                    for each in maker.sizes(plate, len(wanted) <= FEW_FIGURES)
-                    if self._fits([*shown, each], 1)
-                ),
-                None,
-            ):
-                shown.append(panel)
+            if not (newest := maker.largest(plate, len(wanted) <= FEW_FIGURES)):
+                continue
+            trial = [*shown, newest]
+            if fitting := next((each for each in _ever_smaller(trial) if self._fits(each, 1)), None):
+                shown = fitting
             elif (misfit_count := misfit_count + 1) == MOST_MISFITS:
                 break
         return shown

@@ -99,7 +99,7 @@
       let facts = system.facts.map(((_, words)) => wrapped(text(size, muted, words)))
       let words = stack(spacing: 0.6 * size, v(2pt) + shrunk(1.22 * size, 3.6 * size, name), ..facts, ..remarks)
       if count == 2 and wiring != none {
-        grid(columns: (1fr, 1fr), gutter: gap, align: horizon, words, wiring)
+        grid(columns: (1fr, 1fr), rows: if height == auto { auto } else { 100% }, gutter: gap, align: (top, bottom), words, wiring)
       } else {
         words
         v(14pt)
