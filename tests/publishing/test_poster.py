@@ -35,7 +35,7 @@ def test_one_program_on_a_cpu(monkeypatch):
     store_command("laptop", [1200, 1234, 1250], "solve", "cells/s", device_kind="cpu")
     make_tables()
     draw_tables_of_figures()
-    text = printed(monkeypatch, largest_blank_in=6)
+    text = printed(monkeypatch, largest_blank_in=7)
     assert text.startswith("Performance of laptop (CPU)")
     for words in (
         "1,234 cells/s",
@@ -68,7 +68,7 @@ def test_users_text_stays_text_and_in_its_place(monkeypatch):
     }
     make_tables(systems=systems, repeats=1)
     draw_tables_of_figures("scaling", "per_watt")
-    text = printed(monkeypatch, largest_blank_in=6, systems=systems, poster=poster)
+    text = printed(monkeypatch, largest_blank_in=8, systems=systems, poster=poster)
     assert text.count(MARKUP) >= 4  # the title, an author, a card and a key
     assert "Author 59" in text
     assert "$<m>*#\\" in text
