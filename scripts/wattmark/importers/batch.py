@@ -90,7 +90,11 @@ def _in_words(record: Record) -> str:
         return f"{', '.join(words)}: {len(windows)} cases"
     metric, power = windows[0].metrics[0], windows[0].power
     result = ["no number" if metric.value is None else f"{metric.value:.6g} {metric.unit}"]
-    result += [f"{power.node_w:.4g} W ({power.scope})"] if power.node_w and metric.unit != "W" else []
+    result += (
+        [f"{power.node_w:.4g} W ({power.scope or 'scope not stated'})"]
+        if power.node_w and metric.unit != "W"
+        else []
+    )
     result += [f"flagged: {FLAGS.get(flag, flag)}" for flag in windows[0].flags]
     return f"{', '.join(words)}: {'; '.join(result)}"
 
