@@ -53,6 +53,8 @@ rule figures:
         rules.poster.output,
         rules.report.output,
     localrule: True
+    message:
+        "Done"
 
 
 onstart:

@@ -85,6 +85,7 @@ def endurance(tables: Tables) -> Iterator[Ranked]:
         is_clear, worst = max(judged, key=lambda pair: (pair[0], pair[1].value.median))
         span = worst.value
         change = f"{abs(span.median):.1f}% {'worse' if span.median > 0 else 'better'} than it began"
+        change = change if round(span.median, 1) else "as it began"
         change += f" (a drop of {span.low:.1f}% to {span.high:.1f}% over the repeats)" * (span.runs > 1)
         text = (
             f"Held for {worst.params['duration_s']:,.10g} s on {wording.devices(worst)}, "
