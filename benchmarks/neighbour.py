@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from harness import describe_machine, measure
+from harness import apart, describe_machine, measure
 
 COMPETITOR = """
 import cupy
@@ -15,7 +15,8 @@ while True:
 
 
 def is_flagged(what):
-    (window,) = measure("rayleigh", {})
+    # Apart, since a runner takes every descendant of its process for its own worker.
+    (window,) = apart(measure, "rayleigh", {})
     print(
         f"{what}: {window.metrics[0].value:,.0f} {window.metrics[0].unit}; flags {window.flags}", flush=True
     )

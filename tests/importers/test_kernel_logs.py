@@ -85,8 +85,9 @@ def test_p2p_gives_the_writes_off_the_diagonal(is_old):
     ]
 
 
-def test_p2p_reaches_the_link_table_and_the_map():
-    imported(p2p(RATES, access=0), options="--transfer-bytes 1048576")
+@pytest.mark.parametrize("options", ["", "--transfer-bytes 1048576"])
+def test_p2p_reaches_the_link_table_and_the_map(options):
+    imported(p2p(RATES, access=0), options=options)
     links = {(row["source"], row["target"]): row for row in table("links", repeats=1)}
     assert len(links) == 6
     assert [links["gpu0", "gpu1"][key] for key in ("median", "flags", "link_class")] == [

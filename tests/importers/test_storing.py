@@ -57,6 +57,9 @@ def test_a_measured_system_is_left_as_it_was():
         measured = [row for row in table() if row["origin"] == "measured"]
         due = [(run.planned.point.key, run.repeat) for run in survey.due]
         return (
+            survey.durations.needed_s(
+                run.planned for run in survey.due if run.planned.point.workload == "resnet50"
+            ),
             survey.series,
             survey.node,
             due,

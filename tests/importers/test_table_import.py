@@ -7,6 +7,8 @@ import pytest
 from outputs import TABLE, TRANSFERBENCH, RefusedError, imported, inspected, mixbench, stored, table
 
 from support.records import store_point
+from wattmark.study.loading import load_study
+from wattmark.workflow.drawings import Drawings
 
 SPREAD = ("median", "min", "max", "repeats")
 
@@ -114,3 +116,19 @@ def test_an_ambiguous_table_names_its_cause(text, options, message):
     with pytest.raises(RefusedError, match=message):
         imported(text, options=options)
     assert not stored()
+
+
+def test_a_row_with_no_range_has_a_cost_with_none():
+    imported("workload,devices,median,power_w\nresnet50,1,400,200\n")
+    [row] = table("cost", systems={"lab": {"price": 100}})
+    assert [row[key] for key in ("per_price_share", "per_price_share_min", "kwh_per_million_max")] == [
+        "4",
+        "",
+        "",
+    ]
+
+
+def test_a_kernel_typed_by_hand_takes_no_figure_from_the_measured_one():
+    imported("workload,devices,median\nmatmul,1,50\n")
+    figures = Drawings.of(load_study([], {})).figures["matmul"]
+    assert (figures["per_watt"], figures["scaling"]) == ("matmul", "table")

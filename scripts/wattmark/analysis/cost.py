@@ -127,8 +127,14 @@ def cost_rows(study: Study, system: System, runs: list[Run], summary: Iterable[R
         is_ratio = "ratio" in json.loads(row["params"])  # all that an export under embargo holds
         if row["headline"] and row["median"] is not None and counts and not is_ratio:
             is_sliced = (row["series"], row["point"]) in sliced
-            money, money_note = _for_the_money(row, system.price, gpus[row["series"]], is_sliced)
-            energy, energy_note = _for_a_million(row, study.electricity_price)
+            # An imported table may give no range. Nothing worked out from it then has one.
+            missing = [end for end in ("min", "max") if row[end] is None]
+            ranged = row | dict.fromkeys(missing, row["median"])
+            money, money_note = _for_the_money(ranged, system.price, gpus[row["series"]], is_sliced)
+            energy, energy_note = _for_a_million(ranged, study.electricity_price)
             is_guessed = system.price and row["series"] in guessed and not system.gpus
             notes = " ".join(filter(None, [money_note, _GUESSED * bool(is_guessed), energy_note]))
-            yield row | money | energy | {"currency": study.currency, "notes": notes}
+            unknown = dict.fromkeys(
+                key for key in money | energy if missing and key.endswith(("_min", "_max"))
+            )
+            yield row | money | energy | unknown | {"currency": study.currency, "notes": notes}

@@ -52,6 +52,8 @@ def systems_of(data: Data) -> list[SystemLinks]:
     has_ends = data.rows["case"].str.contains('"source":.*"target":.*"transfer_bytes":')
     rows = data.rows[has_ends & ~data.rows["is_held"]]
     rows = rows.join(Frame([json.loads(case) for case in rows["case"]], index=rows.index))
+    if len(rows):  # 0 where an imported log does not state it
+        rows = rows.assign(transfer_bytes=pd.to_numeric(rows["transfer_bytes"]).fillna(0))
     links = Frame(read_table(data.results / "links.csv"), columns=LINK_COLUMNS, dtype=str)
     numbers = ("median", "min", "max", "link_class", "class_median", "kind_median")
     links = links.assign(**{column: pd.to_numeric(links[column]) for column in numbers})
@@ -91,6 +93,8 @@ def end_order(name: str) -> tuple[bool, int]:
 
 
 def size_name(size_bytes: float) -> str:
+    if not size_bytes:
+        return "size not stated"
     if size_bytes % 1e6 == 0 and size_bytes % (1 << 20):  # as other tools count
         return f"{size_bytes / 1e6:g} MB"
     unit, name = next(

@@ -78,10 +78,4 @@ def _run(text: str, source: Source, told: Told) -> tuple[dict[str, Any], Found]:
 
 def read(source: Source, told: Told) -> Parsed:
     runs = [_run(text, source, told) for text in _TITLE.split(source.text) if recognises(text)]
-    question = None
-    if told.transfer_bytes is None:
-        question = (
-            "it does not state the size of its transfers. Give --transfer-bytes: "
-            "the tool's default is 160000000 in recent releases, and 40000000 in older ones."
-        )
-    return Parsed(facts_of([facts for facts, _ in runs]), [found for _, found in runs], question=question)
+    return Parsed(facts_of([facts for facts, _ in runs]), [found for _, found in runs])

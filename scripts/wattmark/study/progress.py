@@ -64,6 +64,8 @@ class Durations:
             self.add(record)
 
     def add(self, record: Record) -> None:
+        if record.imported:  # another tool's log says nothing of how long a run takes here
+            return
         if record.status == "ok":
             self._of_point[record.point.key] = record.duration_s
         if record.status == "ok" and "duration_s" not in record.point.settings:

@@ -27,6 +27,8 @@ def changes(records: Iterable[Record], now: Conditions) -> str | None:
     """How today's conditions depart from a series'. One that it has not used is no change."""
     used: Conditions = {}
     for record in records:
+        if record.origin == "imported":  # an archive's runs are not this machine's to resume
+            return "the last series was imported"
         used |= record.conditions
     changed = [
         f"{key} changed from {used[key]} to {value}"

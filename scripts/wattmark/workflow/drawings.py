@@ -83,5 +83,7 @@ def _figures_by_workload(study: Study, run_folders: list[Path]) -> dict[str, Kin
     for name, kind, is_held, is_on_each_gpu in (
         stored + configured if study.workloads else configured + stored
     ):
-        figures[name] |= dict.fromkeys(figure_names(kind, is_held, has_price(study), is_on_each_gpu), kind)
+        own = dict.fromkeys(figure_names(kind, is_held, has_price(study), is_on_each_gpu), kind)
+        # A kernel's result that was typed into a table takes no figure from the measured ones.
+        figures[name] = own | figures[name] if kind == "table" else figures[name] | own
     return {name: figures[name] for name in _safe(set(figures))}

@@ -91,7 +91,7 @@ class Invocation:
                 surveys = survey_study(self.study, plan.with_slurm, own_interpreter=not self._uses_conda)
                 is_real = self._runs_jobs()
                 if plan.with_slurm and is_real:
-                    slurm.prepare_executor()
+                    slurm.prepare_executor(plan.note_problem)
                 for survey in surveys:
                     plan.add(survey, is_real, every_sweep=only_drawing_the_graph)
                 if not only_drawing_the_graph:

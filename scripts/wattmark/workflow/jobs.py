@@ -50,6 +50,8 @@ def sweep(plan: Plan, name: str, workload: str, repeat: str) -> None:
     plan.restore_thread_variables()
     system = plan.systems[name]
     on_slurm = system.where == "slurm"
+    if on_slurm:
+        slurm.use_every_cpu()
     assignment = Assignment(
         plan.study,
         name,

@@ -21,7 +21,9 @@ def _points(rows: Rows) -> set[tuple[str, str]]:
 def _protocol(numbers: Rows) -> str:
     if not numbers:
         return "No run has given a number."
-    counts = sorted({int(row["repeats"]) for row in numbers})
+    counts = sorted({int(row["repeats"]) for row in numbers if row["repeats"]})
+    if not counts:
+        return "The imported tables do not say how many runs each number is from."
     span = " to ".join(map(str, dict.fromkeys((counts[0], counts[-1]))))
     text = f"Each number is the median of {span} runs, and whiskers span them."
     if counts == [1]:

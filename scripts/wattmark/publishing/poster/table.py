@@ -24,10 +24,10 @@ def _cells(row: dict[str, str], label: str) -> dict[str, str]:
         "Runs": row["repeats"],
     }
     if row["median"]:
-        low, high = number(float(row["min"])), number(float(row["max"]))
+        ends = [number(float(row[end])) for end in ("min", "max") if row[end]]
         cells["Median"] = f"{number(float(row['median']))} {clipped(row['unit'], 24)}"
-        cells["Range"] = f"{low} to {high}" * (row["repeats"] != "1")
-        cells["Power"] = row["power_w"] and f"{float(row['power_w']):,.0f} W ({row['power_scope']})"
+        cells["Range"] = " to ".join(ends) * (len(ends) == 2 and row["repeats"] != "1")
+        cells["Power"] = row["power_w"] and f"{float(row['power_w']):,.0f} W ({row['power_scope'] or '?'})"
     return cells | {"Remarks": clipped("; ".join(filter(None, remarks)), 160)}
 
 

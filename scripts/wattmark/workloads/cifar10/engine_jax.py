@@ -35,14 +35,14 @@ class JaxEngine:
         batch = on_jax.resident_batch(
             self._devices, partial(synthetic_batch, batch_size), self._network.dtype
         )
-        options = on_jax.quick_compile_options()
         counter: State = {"steps": np.int32(0)}
         model: State = {"weights": initial_weights()}
         if mode == "training":
+            options = on_jax.quick_compile_options()  # inference is so short that XLA's own products pay
             return JaxProgram(
                 self._devices, self._train, counter | model, {"initial": initial_weights()}, batch, options
             )
-        return JaxProgram(self._devices, self._infer, counter, model, batch, options)
+        return JaxProgram(self._devices, self._infer, counter, model, batch)
 
     def _train(self, state: State, fixed: State, images: Tensor, labels: Tensor) -> tuple[State, Tensor]:
         differentiate = jax.grad(self._network.scaled_loss, has_aux=True)
