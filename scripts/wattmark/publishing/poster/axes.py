@@ -36,6 +36,7 @@ LINE_IN = 0.145
 PLOT_IN = (2.5, 1.4)  # the least that a curve can be read in
 SHORTEST_BARS_IN, THICKEST_BAR_IN = 1.1, 0.36
 FLATTEST_PLOT = 0.4
+HALF_A_TICK_LABEL_PT = 14
 LONGEST_NAME_ON_A_LINE, LONGEST_X_LABEL, LONGEST_Y_LABEL = 52, 44, 26
 
 
@@ -167,4 +168,9 @@ def fit(axes: list[Axes]) -> None:
     for axis in axes:
         (_fit_bars if _has_rows(axis) else _fit_plot)(axis)
     for axis, before in limits.items():
-        axis.set_xlim(right=max(other.get_xlim()[1] for other in limits if limits[other] == before))
+        left, right = axis.set_xlim(
+            right=max(other.get_xlim()[1] for other in limits if limits[other] == before)
+        )
+        if axis.get_xscale() == "linear":  # a label at the very end would hang over the edge
+            last = right - (right - left) * HALF_A_TICK_LABEL_PT / axis.bbox.width
+            axis.set_xticks([tick for tick in axis.get_xticks() if left <= tick <= last])

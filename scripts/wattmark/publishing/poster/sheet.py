@@ -37,6 +37,7 @@ class Sheet:
         self._tables = Tables.read(results)
         self._plates = [plate for plate in catalogue(study, results) if plate.name != "topology"]
         self._content = content(study, results, self._tables)
+        self._frames: dict[tuple[Panel, float], Frame] = {}
 
     def _data(self, shown: list[Panel], zoom: float) -> dict[str, Any]:
         plates = [panel.plate for panel in shown if panel.plate]
@@ -49,11 +50,14 @@ class Sheet:
 
     def _measure(self, shown: list[Panel], zoom: float) -> tuple[dict[Panel, Frame], float, float]:
         """The panels' frames, and the width and height that the rest of the sheet leaves them."""
+        new = [panel for panel in shown if (panel, zoom) not in self._frames]
         shares = [span / layout.GRID_COLUMNS for span in layout.SPANS]
-        measured = self._typesetter.measure("measure.typ", self._data(shown, zoom) | {"shares": shares})
+        asked = {"panels": [panel.words for panel in new], "shares": shares}
+        measured = self._typesetter.measure("measure.typ", self._data(shown, zoom) | asked)
         widths_pt = dict(zip(layout.SPANS, measured["inner_widths"], strict=True))
-        frames = [Frame(widths_pt, dict(zip(layout.SPANS, own, strict=True))) for own in measured["panels"]]
-        return dict(zip(shown, frames, strict=True)), measured["width"], measured["height"]
+        for panel, heights_pt in zip(new, measured["panels"], strict=True):
+            self._frames[panel, zoom] = Frame(widths_pt, dict(zip(layout.SPANS, heights_pt, strict=True)))
+        return {panel: self._frames[panel, zoom] for panel in shown}, measured["width"], measured["height"]
 
     def _orders(self, frames: dict[Panel, Frame]) -> list[list[Panel]]:
         """The 2020 poster's panels lead. The others follow as they are read, or else by height."""

@@ -58,7 +58,7 @@
         (0.84 * pitch, if pitch > 4.6 * size or part.text == "" and pitch > 2.7 * size { ("GPU " + part.text).trim() } else if pitch > 0.8 * size * part.text.len() { part.text })
       } else if part.kind == "switch" {
         if room / level > 3.1 * size { (2.8 * size, part.text) } else { (0.6 * pitch, none) }
-      } else if per-host > 5.4 * size { (5.2 * size, part.text) } else { (0.84 * per-host, part.text.trim("NUMA ")) }
+      } else if per-host > 5.4 * size { (5.2 * size, part.text) } else { (0.84 * per-host, part.text.replace("NUMA ", "N")) }
       label(
         (x(part.at.first()), y(part.at.last())),
         across,
