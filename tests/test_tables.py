@@ -88,6 +88,13 @@ def test_folders_merged_under_one_number_do_not_mix():
     assert only_point("median", "max", "repeats") == ["10", "10", "3"]
 
 
+def test_a_condition_that_one_run_could_not_read_splits_nothing():
+    for repeat, limit in enumerate([{}, {"power limit": "300 W"}, {}], start=1):
+        store_run("a", 10, repeat, conditions={"driver": "1"} | limit)
+    store_run("a", 20, 1, conditions={"driver": "1", "power limit": "200 W"})
+    assert only_point("max", "repeats", "flags") == ["10", "3", ""]
+
+
 def test_a_runs_flag_reaches_its_point():
     store_point("a", [10, 10])
     store_run("a", 10, 3, flags=["cpu_load"])

@@ -80,19 +80,22 @@ def fill_disk(study, first, held, step, random):
 
 
 def lose_sensor(study, first, held, step, random):
-    index, lasts_runs = random.randrange(len(study.monitors)), random.choice([1, 2, RUNS])
-    part = random.choice([study.monitors[index], study.monitors[index] / "power1_average"])
+    indices, lasts_runs = random.choice([[0], [1], [0, 1]]), random.choice([1, 2, RUNS])
+    file = random.choice(["", "power1_average"])  # the whole monitor takes the power limit with it
+    parts = {study.monitors[index] / file: study.home / f"aside-{index}" for index in indices}
     back_at = study.program_log.read_text().count("end") + lasts_runs
-    aside = part.rename(study.home / "aside")
+    for part, aside in parts.items():
+        part.rename(aside)
     first.release()
     wait_until(lambda: first.has_ended() or len(StudyFolder.runs()) >= back_at, "the runs without a sensor")
-    aside.rename(part)
+    for part, aside in parts.items():
+        aside.rename(part)
     first.wait()
     has_hit = any(
         reading.error for run in StudyFolder.runs() for _, reading in readings(run.folder / TRACE_FILE)
     )
-    how = f"{part.name} for {lasts_runs} run(s)"
-    return Blow(how, has_hit, lost_runs=0, lost_sensor=f"gpu{index}", must_succeed=[first])
+    how = f"{file or 'hwmon'} of GPUs {indices} for {lasts_runs} run(s)"
+    return Blow(how, has_hit, lost_runs=0, lost_sensor=f"gpu{indices[0]}", must_succeed=[first])
 
 
 def invoke_again(study, first, held, step, random):

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from wattmark.analysis.runs import POINT_COLUMNS, Row, run_rows
-from wattmark.files import canonical_json
 from wattmark.records.model import Metric
 from wattmark.records.store import IMPORTED_SERIES, Run
 
@@ -32,15 +31,30 @@ SUMMARY_COLUMNS = [
 WIDE_SPREAD = 0.05
 
 
+def _under_like_conditions(runs: Iterable[Run]) -> list[list[Run]]:
+    """Folders merged from two machines can share a series' number and not its conditions.
+
+    A condition that one run could not read, such as a vanished sensor's power limit, is no difference.
+    """
+    groups: dict[int, list[tuple[dict[str, str], list[Run]]]] = defaultdict(list)
+    for run in runs:
+        conditions = run.record.conditions
+        for known, group in groups[run.series]:
+            if all(known.get(key, value) == value for key, value in conditions.items()):
+                known.update(conditions)
+                group.append(run)
+                break
+        else:
+            groups[run.series].append((dict(conditions), [run]))
+    return [group for of_series in groups.values() for _, group in of_series]
+
+
 def shown_runs(runs: list[Run], repeats: int) -> list[Run]:
     """Of a point's runs, oldest first: those of its newest complete series, else its newest partial one."""
-    by_series = defaultdict(list)
-    for run in runs:
-        if run.record.status == "ok":
-            # Folders merged from two machines can share a number and not their conditions.
-            by_series[run.series, canonical_json(run.record.conditions)].append(run)
     newest_first = sorted(
-        by_series.values(), key=lambda group: (group[-1].series, group[-1].record.started_at), reverse=True
+        _under_like_conditions(run for run in runs if run.record.status == "ok"),
+        key=lambda group: (group[-1].series, group[-1].record.started_at),
+        reverse=True,
     )
     complete = (group for group in newest_first if len(group) >= repeats)
     return next(
