@@ -19,6 +19,8 @@ from wattmark.records.model import Point
 from wattmark.records.store import Store
 from wattmark.sharing import layout
 from wattmark.sharing.archive import describe_archive, is_archive
+from wattmark.study.loading import load_study
+from wattmark.workflow.survey import survey_study
 
 OF_THIS_LAB = ("origin", "in_study", "host", "record", "notes", "hive")
 
@@ -76,6 +78,16 @@ def test_importing_again_adds_only_what_is_new():
         assert "added 0 run(s)" in imported(first)
         passed_on = exported()
     assert members(passed_on).keys() == members(second).keys()
+
+
+def test_no_run_resumes_an_archives_series():
+    store_point("a", [1])
+    archive = exported()
+    with elsewhere():
+        imported(archive)
+        study = load_study([], {"only": "a", "systems": {"a": {}}, "workloads": {"job": command("x")}})
+        (survey,) = survey_study(study, with_slurm=False)
+        assert (survey.series, survey.opens_series) == (2, "the last series was imported")
 
 
 def test_a_name_in_use_is_never_merged():

@@ -190,7 +190,10 @@ def results_text() -> str:
     headers = ["system", "point", "on", "batch", "median", "power", "flags"]
     table = _table(list(map(_result_cells, shown)), headers) + "\n" if rows else ""
     more = f"{len(rows) - len(shown)} more results are" if len(rows) > len(shown) else "The tables are"
-    return f"{table}{more} in results/summary.csv, and the figures in results/figures/."
+    return (
+        f"{table}{more} in results/summary.csv, and the figures in results/figures/.\n"
+        f"The study is in {paths.REPORT} and {paths.POSTER}."
+    )
 
 
 def _ran_out_of_memory(run: PlannedRun) -> bool:
