@@ -39,8 +39,10 @@ def allocations():
     class Executor:
         report_job_submission = report_job_error = lambda *arguments: None
 
-    def until_given_up(system, runs_saved=0):
+    def until_given_up(system, runs_saved=0, after_idle_sweeps=0):
         job = SimpleNamespace(wildcards=SimpleNamespace(system=system), attempt=1, restart_times=50)
+        for _ in range(after_idle_sweeps):
+            Executor().report_job_submission(SimpleNamespace(job=job))
         for made in range(1, 100):
             Executor().report_job_submission(SimpleNamespace(job=job))
             if made <= runs_saved:
@@ -63,6 +65,10 @@ def test_a_system_that_saves_nothing_gets_three_allocations_and_then_one_a_sweep
 
 def test_each_saved_run_earns_three_more(allocations):
     assert [allocations("a"), allocations("a", runs_saved=5)] == [3, 8]
+
+
+def test_sweeps_that_found_nothing_to_measure_cost_the_next_no_tries(allocations):
+    assert allocations("a", after_idle_sweeps=4) == 3
 
 
 def test_a_task_that_slurm_bound_to_one_cpu_takes_the_rest():

@@ -34,20 +34,24 @@ def see_every_job_end(plugin: Any) -> None:
 def give_up_without_progress(executor: Any, note_problem: Callable[[str], None]) -> None:
     """Counted for a system, so that once its nodes have proved broken each further sweep gets one try."""
     submitted, failed = executor.report_job_submission, executor.report_job_error
-    allocations = Counter[tuple[str, int]]()
+    at_submission: dict[str, int] = {}  # a system has one job at a time
+    fruitless = Counter[tuple[str, int]]()
 
     def progress(job: Any) -> tuple[str, int]:
         system = getattr(job.wildcards, "system", "")
         return system, len(list(Store(paths.RESULTS).system_run_folders(system)))
 
-    def count(self: Any, info: Any, *arguments: Any, **options: Any) -> None:
-        allocations[progress(info.job)] += 1
+    def note(self: Any, info: Any, *arguments: Any, **options: Any) -> None:
+        system, runs = progress(info.job)
+        at_submission[system] = runs
         submitted(self, info, *arguments, **options)
 
     def judge(self: Any, info: Any, msg: str | None = None, **options: Any) -> None:
         job = info.job
         system, runs = progress(job)
-        if allocations[system, runs] >= MOST_FRUITLESS_ALLOCATIONS:
+        # Only failures count: a sweep that finds its runs made also saves none.
+        fruitless[system, runs] += at_submission.get(system, runs) == runs
+        if fruitless[system, runs] >= MOST_FRUITLESS_ALLOCATIONS:
             job.attempt = job.restart_times + 1  # to the scheduler, its last
             problem = (
                 f"{system}: {MOST_FRUITLESS_ALLOCATIONS} allocations in a row saved no run, "
@@ -57,4 +61,4 @@ def give_up_without_progress(executor: Any, note_problem: Callable[[str], None])
             msg = f"{msg or ''} {problem} "
         failed(self, info, msg, **options)
 
-    executor.report_job_submission, executor.report_job_error = count, judge
+    executor.report_job_submission, executor.report_job_error = note, judge
