@@ -175,6 +175,13 @@ def test_rocm_does_not_number_a_gpu_whose_device_file_is_missing(monkeypatch):
     assert measure({"ROCR_VISIBLE_DEVICES": "0"}).power.gpus_in_use_w == pytest.approx(30)
 
 
+def test_a_sysfs_given_by_name_needs_no_device_files(monkeypatch):
+    sysfs.amd_gpu(0, power1_input=280_000_000)
+    kfd_node(1, "drm_render_minor 128")
+    monkeypatch.setattr(amd, "RENDER_NODES", Path("absent"))
+    assert measure().power.gpus_in_use_w == pytest.approx(280)
+
+
 def test_an_old_ati_display_chip_is_no_gpu():
     sysfs.amd_gpu(0, power1_input=200_000_000)
     chip = sysfs.write(sysfs.root() / "class/drm/card1/device", vendor="0x1002", device="0x515e")

@@ -31,8 +31,10 @@ NAMES = {
 }
 
 
-def _has_render_node(properties: dict[str, str]) -> bool:
+def _has_render_node(sysfs: Path, properties: dict[str, str]) -> bool:
     """ROCm passes over a GPU whose device file a container lacks, and numbers the rest without it."""
+    if sysfs != Path("/sys") and not RENDER_NODES.exists():  # that sysfs may be another machine's
+        return True
     minor = properties.get("drm_render_minor")
     return minor is None or (RENDER_NODES / f"renderD{minor}").exists()
 
@@ -42,7 +44,7 @@ def _compute_nodes(sysfs: Path) -> list[tuple[str, dict[str, str]]]:
     nodes = []
     for folder in sorted((sysfs / KFD_NODES).glob("*"), key=lambda folder: int(folder.name)):
         properties = read_properties(folder)
-        if int(properties.get("simd_count", 0)) and _has_render_node(properties):
+        if int(properties.get("simd_count", 0)) and _has_render_node(sysfs, properties):
             domain, location = int(properties.get("domain", 0)), int(properties["location_id"])
             # A partitioned card gives its partitions the function numbers; the card is function 0.
             address = f"{domain:04x}:{location >> 8:02x}:{location >> 3 & 31:02x}.0"
