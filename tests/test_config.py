@@ -45,6 +45,7 @@ def points(config, node, *keys):
         ("workloads: {a: {comand: x, metric: y}}", "workloads.a.comand: unknown key. Did you mean `command`?"),
         ("workloads: {a: {command: x}}", "workloads.a.metric: missing"),
         ("workloads: [resnet50]", "It should be a section"),
+        ("poster:\n  colour: #AA2B46", "poster.colour: YAML takes # for a comment. Write '#AA2B46', in quotes."),
         ("repeats: three", "repeats: 'three' will not do. It should be a whole number."),
         ("repeats: true", "It should be a whole number"),
         ("repeats: 0", "It should be greater than or equal to 1"),

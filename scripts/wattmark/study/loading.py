@@ -15,6 +15,7 @@ from wattmark.study.points import workload_entries
 
 LARGEST_CONFIG_BYTES = 1_000_000
 _NO_BREAK_SPACE_AS_SYNTAX = re.compile(rb"^ *([\w.-]+:|-)?\xc2\xa0", re.MULTILINE)
+_COLOUR_AS_COMMENT = re.compile(rb"^ +colour: +(#(?:[0-9a-fA-F]{3}){1,2})\b", re.MULTILINE)
 _MERGE = "tag:yaml.org,2002:merge"
 
 
@@ -63,6 +64,13 @@ def read_config(path: Path) -> dict[str, Any]:
         ) from None
     if not isinstance(content, dict | None):
         raise UserError(f"{path} should hold `key: value` lines, with a space after each colon.")
+    poster = (content or {}).get("poster")
+    if (
+        isinstance(poster, dict)
+        and not poster.get("colour", True)
+        and (bare := _COLOUR_AS_COMMENT.search(raw))
+    ):
+        raise UserError(f"poster.colour: YAML takes # for a comment. Write '{bare[1].decode()}', in quotes.")
     return content or {}
 
 
