@@ -102,3 +102,10 @@ def test_only_the_devices_own_memory_excuses_a_case():
     for error in (MemoryError(), worker.WrongAnswerError("off"), RuntimeError("CUDA_ERROR_ILLEGAL_ADDRESS")):
         with pytest.raises(type(error)):
             memory.reason_it_did_not_fit(error, GPU)
+
+
+def test_steps_of_none_leave_the_length_to_the_window(monkeypatch):
+    device = Device(monkeypatch, 0.01)
+    timed = worker.time_steps(device.step, device.wait, GPU | {"steps": None, "window_s": 2})
+    assert timed.end_s - timed.start_s == pytest.approx(2, abs=0.1)
+    assert timed.steps_per_s == pytest.approx(100, rel=1e-3)

@@ -1,5 +1,6 @@
 """xGMI hives and peer access, from the topology that the kernel gives ROCm."""
 
+from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 
@@ -26,7 +27,7 @@ def _xgmi(link: dict[str, str], is_partitioned: bool) -> tuple[FabricKind, int |
     return "xgmi", all_lanes // one_lane if 0 < one_lane <= all_lanes else None
 
 
-def _links_down(addresses: list[str]) -> list[str]:
+def _links_down(addresses: Sequence[str]) -> list[str]:
     """Against the other cards, since a sound one has unused ports too."""
     counts = {index: up for index, address in enumerate(addresses) if (up := xgmi_links_up(address))}
     most = max(counts.values(), default=0)
@@ -37,7 +38,7 @@ def _links_down(addresses: list[str]) -> list[str]:
     ]
 
 
-def find_fabric(sysfs: Path, gpu_of_node: dict[str, int], addresses: list[str]) -> Fabric:
+def find_fabric(sysfs: Path, gpu_of_node: dict[str, int], addresses: Sequence[str] = ()) -> Fabric:
     """`gpu_of_node` has the nodes that we may read. A partitioned card has several."""
     fabric, nodes, lists_peers = Fabric(), sysfs / KFD_NODES, set()
     for node, index in gpu_of_node.items():

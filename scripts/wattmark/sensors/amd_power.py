@@ -5,6 +5,7 @@ from pathlib import Path
 
 from wattmark.records.trace import Reading
 from wattmark.sensors.amd_smi import EnergyCounter
+from wattmark.sensors.amd_smi import energy_counter as energy_counter
 from wattmark.sensors.base import SensorInfo, read_number
 
 

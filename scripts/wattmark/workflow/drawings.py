@@ -48,6 +48,14 @@ class Drawings:
         return [dict(figures[index::count]) for index in range(count)]
 
 
+def figures_by_workload(study: Study) -> dict[str, Kinds]:
+    return Drawings.of(study).figures
+
+
+def systems_to_draw(plan: Plan) -> list[str]:
+    return Drawings.of(plan.study).systems(plan)
+
+
 def draw_arguments(workload: str, figures: Kinds) -> list[str]:
     return [workload, *(f"{figure}={kind}" for figure, kind in figures.items())]
 

@@ -18,6 +18,9 @@ from wattmark.study.config import Study
 from wattmark.study.loading import load_study
 from wattmark.workflow import cover, outputs, slurm, stopping, telling
 from wattmark.workflow.drawings import Drawings, draw_arguments
+from wattmark.workflow.outputs import DIAGRAM as DIAGRAM
+from wattmark.workflow.outputs import FORMATS as FORMATS
+from wattmark.workflow.outputs import TABLES as TABLES
 from wattmark.workflow.plan import Plan, SweepPlan
 from wattmark.workflow.survey import survey_study
 from wattmark.workflow.turn import Turn

@@ -99,7 +99,7 @@ def time_steps(step: Callable[[], None], synchronise: Callable[[], None], settin
     """Warm up, then time `duration_s`, or else `steps` steps, or else at least `window_s`."""
     steps = Steps(step, synchronise)
     steps.run(settings["warmup_steps"])
-    length_s = settings.get("duration_s") or (None if "steps" in settings else settings["window_s"])
+    length_s = settings.get("duration_s") or (settings["window_s"] if settings.get("steps") is None else None)
     return time_warm_steps(steps, steps.warm_up(warm_up_s(length_s)) if length_s else 0, settings)
 
 
@@ -116,7 +116,7 @@ def time_warm_steps(steps: Steps, step_s: float, length: dict[str, Any], burst: 
             end_s = time.monotonic()
             marks.add(end_s - start_s, steps.done - steps_before)
     else:
-        if "steps" in length:
+        if length.get("steps") is not None:
             steps.run(length["steps"])
         else:
             steps.fill(length["window_s"], step_s)

@@ -8,6 +8,7 @@ from typing import Any
 
 from wattmark.workloads import worker
 from wattmark.workloads.pacing import BURST_S, Steps, warm_up_s
+from wattmark.workloads.pacing import SPARE_STEPS_SHARE as SPARE_STEPS_SHARE
 
 PROBES, PROBE_STEPS = 3, 4  # too few steps to fill a framework's queue, which would make the host wait
 SLOWEST_PROBED_STEP_S = 0.005

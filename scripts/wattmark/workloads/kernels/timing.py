@@ -9,6 +9,8 @@ from typing import Any
 from wattmark.backends.base import Queue
 from wattmark.workloads.marks import Marks
 from wattmark.workloads.pacing import BURST_S, warm_up_s
+from wattmark.workloads.pacing import LONGEST_WARM_UP_S as LONGEST_WARM_UP_S
+from wattmark.workloads.pacing import WARM_UP_SHARE as WARM_UP_SHARE
 from wattmark.workloads.worker import Timed, report
 
 BATCH_S = 0.005  # between events: long enough that they cost nothing

@@ -3,6 +3,7 @@
 from keras import ops
 
 from wattmark.workloads.resnet50 import definition, network
+from wattmark.workloads.resnet50.benchmark import Engine as Engine
 from wattmark.workloads.resnet50.training import Tensor, Training
 
 
