@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from outputs import AMD_SMI, START_S, RefusedError, imported, inspected, nvidia, rocm, turbostat
@@ -159,8 +160,49 @@ JOULES = [(400, 50), (500, 70)]
         ("cor CPU   GHz  Pkg_W  RAM_W\n         3.10  90.00  12.00\n  0   0  3.10  90.00  12.00\n", ()),
         (turbostat(JOULES, ("Pkg_J", "RAM_J"), START_S), ()),
         (turbostat(JOULES, ("Pkg_J", "RAM_J")), ("--interval-s", "5")),
+        (  # Ctrl-C ends the last interval early
+            turbostat([(450, 60)] * 3 + [(90, 12)], ("Pkg_J", "RAM_J"), START_S).replace(
+                str(START_S + 20), str(START_S + 16)
+            ),
+            (),
+        ),
+        (
+            ("PkgWatt\tRAMWatt\n90.00\t12.00\n" + "45.00\t6.00\n" * 2) * 2
+            + "PkgWatt\tRAMWatt\n90.00\t12.00\n45.00\t6.00\n4",
+            (),
+        ),
+        ("\x1b[1m" + WATTS.replace("\n", "\x1b[0m\n", 1), ()),
         ("10.000000 sec\n" + turbostat([(900, 120)], ("Pkg_J", "RAM_J")), ()),
     ],
 )
 def test_turbostat_counts_each_package_once(text, options):
     assert inspected(text, *options)["sensors_w"] == {"package": 90, "dram": 12}
+
+
+def test_a_logger_that_was_started_again_is_not_taken_for_many_gpus():
+    def sessions(count, fields, **options):
+        starts_s = range(START_S, START_S + 600 * count, 600)
+        return "".join(nvidia([(200,)] * 20, fields, start_s=at, period_s=0.1, **options) for at in starts_s)
+
+    timed = ["timestamp", "power.draw"]
+    for text in (sessions(2, ["power.draw"]), sessions(5, timed), sessions(2, timed, header=False)):
+        assert [inspected(text)[key] for key in ("mean_power_w", "devices")] == [200, None]
+        assert inspected(text, "--gpus-logged", "1")["devices"] == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "power.draw [W]\n" + "250,25\n" * 8 + "50\n",
+        nvidia([(50,)] * 2, header=False) + nvidia([(250,)] * 8, ["timestamp", "power.draw"], header=False),
+    ],
+    ids=["decimal commas in one column", "another query with no header"],
+)
+def test_the_few_rows_that_fit_do_not_speak_for_the_rest(text):
+    with pytest.raises(RefusedError, match="8 of its rows have more or fewer cells"):
+        inspected(text)
+
+
+def test_times_that_a_spreadsheet_cut_to_minutes_are_no_clock():
+    facts = inspected(re.sub(r":\d\d\.\d{3}", "", nvidia(POLLS, period_s=30)))
+    assert (facts["mean_power_w"], facts["clock"]) == (345, None)

@@ -19,6 +19,7 @@ MOST_ROWS = 16_000_000
 MOST_DEVICES = 64
 MOST_UNREAD_SHARE = 0.2
 _UNIT = re.compile(r"\s*(/\s*[\d.,]+\s*)?(w|mhz|\N{DEGREE SIGN}?c)?$", re.I)  # amd-smi may add the limit
+_IN_A_ROW = re.compile(r"\d ?(\w{1,3}|%)?\"?[,;\t] ?\"?\d")  # a number in each of two cells
 _NO_NUMBER = np.inf  # while reading: text that is neither a number nor a mark of absence
 
 
@@ -41,6 +42,7 @@ class Columns:
     devices: dict[str, int] = field(default_factory=dict)  # a device's cell, to its code
     names: dict[int, str] = field(default_factory=dict)  # by code
     header_rows: list[int] = field(default_factory=list)  # the rows that follow a header
+    misfits: int = 0  # lines that look like rows, but of another width
     first_time: str = ""
     notes: list[str] = field(default_factory=list)
 
@@ -78,6 +80,9 @@ def _pieces(source: Source, layout: Layout, columns: Columns) -> Iterator[list[s
                             raise UserError("its columns change part of the way through. Split it there.")
                     elif has_begun and len(cells) == layout.width and line.count('"') % 2 == 0:
                         kept.append(line)
+            if len(kept) < len(lines):
+                dropped = set(lines).difference(kept)
+                columns.misfits += sum(1 for line in lines if line in dropped and _IN_A_ROW.search(line))
             before = kept[-2] if len(kept) > 1 else before
             if kept and before and not kept[-1].endswith("\n") and marks in layout.used:
                 kept = kept[:-1] if _is_cut(cells_of(kept[-1], mark), cells_of(before, mark)) else kept
@@ -98,7 +103,9 @@ def _seconds(cells: "pd.Series[str]", first: str) -> NDArray[np.float64]:
     if (number := logged_number(first)) is not None:
         seconds = pd.to_numeric(cells, errors="coerce").to_numpy(float) / (1e3 if number > 1e11 else 1)
     else:
-        # Only a year-first date is read: 01/02/2024 has two meanings.
+        # Only a year-first date is read: 01/02/2024 has two meanings. A spreadsheet may drop the seconds.
+        if not re.search(r"\d:\d\d:\d\d", first):
+            return np.full(len(cells), np.nan)
         times = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
         seconds = times.dt.tz_localize(None).to_numpy().astype("datetime64[us]").astype(np.int64) / 1e6
     return np.where((seconds > 1e9) & (seconds < 1e10), seconds, np.nan)
@@ -147,6 +154,12 @@ def read_columns(source: Source, layout: Layout) -> Columns:
         pieces += [_convert(frame, roles, columns) for roles in (layout.roles, *layout.beside)]
     if not pieces:
         raise UserError("it has no whole row of readings.")
+    rows = sum(len(piece["power"]) for piece in pieces)
+    if columns.misfits > max(MOST_UNREAD_SHARE * rows, 1):
+        raise UserError(
+            f"{columns.misfits} of its rows have more or fewer cells than the first. Split it where its "
+            "columns change; with decimal commas, put semicolons between the cells."
+        )
     values = {role: np.concatenate([piece.pop(role) for piece in pieces]) for role in list(pieces[0])}
     is_unread = values["power"] == _NO_NUMBER
     if (unread := int(is_unread.sum())) > max(MOST_UNREAD_SHARE * len(is_unread), 1):
@@ -157,7 +170,7 @@ def read_columns(source: Source, layout: Layout) -> Columns:
         is_timed = np.isfinite(values["time"])
         if is_timed[np.isfinite(values["power"])].sum() < 0.9 * np.isfinite(values["power"]).sum():
             columns.notes.append(
-                f"Its times, such as {columns.first_time!r}, are not year first, so are unused."
+                f"Its times, such as {columns.first_time!r}, are unused: they must run from year to second."
             )
             del values["time"]
         else:

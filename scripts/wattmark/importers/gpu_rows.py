@@ -13,6 +13,7 @@ from wattmark.importers.power_log import PowerLog, Samples
 from wattmark.records.model import Hardware, Vendor
 
 LONGEST_POLL_S = 0.25  # from one GPU's row to the next one's
+LONGEST_BURST_S = 1.0  # from the first GPU's row to the last one's
 UNCOUNTED = (
     "it does not say how many GPUs its rows take turns among, and is read as one. "
     "To import it, give --gpus-logged."
@@ -34,16 +35,24 @@ def _polls(columns: Columns) -> tuple[NDArray[Any], int | None]:
     each_row = np.arange(rows, dtype=np.int32), 1
     if rows == 1:
         return each_row
+    # A logger that was started again also leaves a header and a pause, but after many rows and much time.
     if "time" not in columns.values:
-        return starts, _usual_size(starts, rows)
-    gaps_s = np.abs(np.diff(columns.values["time"]))
+        size = _usual_size(starts, rows)
+        return starts, size if size and size < len(starts) else None
+    times_s = columns.values["time"]
+    gaps_s = np.abs(np.diff(times_s))
+
+    def burst_size(starts: NDArray[Any]) -> int | None:
+        size, lengths_s = _usual_size(starts, rows), times_s[starts[1:] - 1] - times_s[starts[:-1]]
+        return size if size and np.median(lengths_s) <= LONGEST_BURST_S else None
+
     if np.median(gaps_s) > LONGEST_POLL_S and np.quantile(gaps_s, 0.25) > LONGEST_POLL_S:
         return each_row
-    if size := _usual_size(starts, rows):
+    if size := burst_size(starts):
         return starts, size
     starts = np.flatnonzero(np.append(True, gaps_s > np.quantile(gaps_s, 0.98, method="higher") / 3))
     is_fine = re.search(r"[.,]\d+\s*$", columns.first_time)  # in whole seconds, many samples share a time
-    return starts, _usual_size(starts, rows) if is_fine and gaps_s.sum() > LONGEST_POLL_S else None
+    return starts, burst_size(starts) if is_fine and gaps_s.sum() > LONGEST_POLL_S else None
 
 
 def _by_turns(columns: Columns, told: Told) -> tuple[NDArray[Any], bool]:

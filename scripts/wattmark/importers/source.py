@@ -18,6 +18,10 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m|\0")
 _ABSENT = re.compile(r"\[.*\]|#?n/?a|nan|null|none|not supported|unknown error|[-\N{EN DASH}]*", re.I)
 
 
+def without_colour(text: str) -> str:
+    return _COLOUR.sub("", text)
+
+
 @dataclass(frozen=True)
 class Source:
     path: Path
@@ -44,7 +48,7 @@ class Source:
     def text(self) -> str:
         self._check_size(MOST_TEXT_BYTES)
         with self.open() as stream:
-            return _COLOUR.sub("", stream.read())
+            return without_colour(stream.read())
 
     def _check_size(self, most_bytes: int) -> None:
         if self.path.stat().st_size > most_bytes:

@@ -9,7 +9,7 @@ import numpy as np
 from wattmark.errors import UserError
 from wattmark.importers.base import Parsed, Told
 from wattmark.importers.power_log import Column, PowerLog, Samples
-from wattmark.importers.source import Source, cells_of, logged_number
+from wattmark.importers.source import Source, cells_of, logged_number, without_colour
 from wattmark.records.model import SensorKind
 
 NAME = "turbostat"
@@ -36,6 +36,7 @@ def _is_header(line: str) -> bool:
 
 
 def recognises(head: str) -> bool:
+    head = without_colour(head)
     return bool(_HEADER.search(head)) and any(map(_is_header, head.splitlines()))
 
 
@@ -47,7 +48,7 @@ def _value(row: Row, *names: str) -> float:
 def _tables(source: Source, elapsed_s: list[float]) -> Iterator[Table]:
     table, delimiter = None, None
     with source.open() as stream:
-        for line in stream:
+        for line in map(without_colour, stream):
             is_header = not line.lstrip()[:1].isdecimal() and _is_header(line)
             if is_header:
                 delimiter = next((mark for mark in "\t;," if mark in line.strip()), None)
@@ -70,7 +71,13 @@ def _tables(source: Source, elapsed_s: list[float]) -> Iterator[Table]:
     yield from [table] if table else []
 
 
-def _intervals(table: Table) -> list[list[Row]]:
+def _is_broken_down(table: Table) -> bool:
+    """`--show PkgWatt` prints the summary and then each package. `--Summary` prints summaries alone."""
+    first, *rest = [_value(row, *POWER_COLUMNS["package"]) for row in table.rows] or [0]
+    return 0 < len(rest) <= 8 and abs(first - sum(rest)) <= (0.05 * first if rest[1:] else 0.011)
+
+
+def _intervals(table: Table, is_broken_down: bool) -> list[list[Row]]:
     """For each interval, the rows to add up: its summary, or else its packages."""
     places = [name for name in table.names if name in PLACES]
     if places:
@@ -81,9 +88,6 @@ def _intervals(table: Table) -> list[list[Row]]:
             return [[row] for row in table.rows]
         count = len({row.get("package") or row.get("pk") for row in table.rows})
         return [table.rows[at : at + count] for at in range(0, len(table.rows) - count + 1, count)]
-    # `--show PkgWatt` prints the summary and then each package. `--Summary` prints summaries alone.
-    first, *rest = [_value(row, *POWER_COLUMNS["package"]) for row in table.rows] or [0]
-    is_broken_down = 0 < len(rest) <= 8 and abs(first - sum(rest)) <= (0.05 * first if rest[1:] else 0.011)
     return [[row] for row in table.rows[: 1 if is_broken_down else None]]
 
 
@@ -95,7 +99,8 @@ def _lengths_s(times_s: Column, stated_s: Column, elapsed_s: list[float], told: 
         lengths_s = np.array(elapsed_s)
     elif len(times_s) > 1 and np.isfinite(times_s).all():
         usual_s = np.median(gaps_s := np.diff(times_s))
-        lengths_s = np.append(usual_s, np.where(abs(gaps_s - usual_s) < usual_s / 2, gaps_s, usual_s))
+        # A long gap is a restart. A short one is real: Ctrl-C ends the last interval early.
+        lengths_s = np.append(usual_s, np.where((gaps_s > 0) & (gaps_s < 1.5 * usual_s), gaps_s, usual_s))
     else:
         return np.full(len(times_s), told.interval_s) if told.interval_s else None
     if told.interval_s and abs(np.median(lengths_s) - told.interval_s) > 0.1 * told.interval_s:
@@ -107,10 +112,12 @@ def _lengths_s(times_s: Column, stated_s: Column, elapsed_s: list[float], told: 
 
 def read(source: Source, told: Told) -> Parsed:
     elapsed_s: list[float] = []
-    names, samples = set(), []
+    names, samples, broken_down_rows = set(), [], 0
     for table in _tables(source, elapsed_s):
         names |= set(table.names)
-        for rows in _intervals(table):
+        broken_down_rows = len(table.rows) if _is_broken_down(table) else broken_down_rows
+        # One that is cut short no longer adds up, but is laid out as those before it.
+        for rows in _intervals(table, len(table.rows) <= broken_down_rows):
             sums = [sum(_value(row, *columns) for row in rows) for columns in POWER_COLUMNS.values()]
             samples.append((_value(rows[0], "time_of_day_seconds"), _value(rows[0], "time"), *sums))
     if not names & set(POWER_COLUMNS["package"]):
