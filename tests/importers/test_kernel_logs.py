@@ -74,6 +74,23 @@ def test_a_mixbench_cut_short_has_no_peak(end):
     assert (facts["status"], facts["peak_gflops_fp32"]) == ("failed", None)
 
 
+def test_only_its_own_rule_or_last_row_shows_that_a_mixbench_is_whole():
+    whole = mixbench([("Single Precision", 8000)])
+    cut = whole[: whole.index("     512,")]
+    assert [run["peak_gflops_fp32"] for run in inspected(cut + whole)["runs"]] == [None, 8000]
+    rising = cut + "     256,  128.250,    0.10, 9000.00,  70.18\n"
+    assert inspected(rising)["peak_gflops_fp32"] is None
+    ended = rising + "    1024,  512.250,    0.10, 9900.00,  19.33"
+    assert [inspected(text)["peak_gflops_fp32"] for text in (ended, ended[:-4])] == [9900, None]
+
+
+def test_mixbench_is_not_taken_for_a_gpus_unless_it_shows_that():
+    with pytest.raises(RefusedError, match="a GPU or a CPU"):
+        imported(mixbench().partition("Invented GPU")[2])
+    imported(mixbench(banner="mixbench-ocl (v1)").replace("Invented GPU", "Intel(R) Core(TM) i9-13900K"))
+    assert {row["device_kind"] for row in table()} == {"cpu"}
+
+
 @pytest.mark.parametrize("is_old", [False, True])
 def test_p2p_gives_the_writes_off_the_diagonal(is_old):
     facts = inspected(p2p(RATES, is_old))

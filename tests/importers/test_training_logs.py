@@ -105,3 +105,31 @@ def test_other_models_and_real_data_are_other_work():
         ("resnet50", "real data", "300"),
         ("vgg16", "", "400"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("above", "precision"),
+    [
+        ("python tf_cnn_benchmarks.py --use_fp16 --model=resnet50", "fp16"),
+        ('python tf_cnn_benchmarks.py --use_fp16="true"', "fp16"),
+        ('python tf_cnn_benchmarks.py --use_fp16="False"', None),
+        ("python tf_cnn_benchmarks.py --use_fp16=$HALF", None),
+        ("python tf_cnn_benchmarks.py\npython tf_cnn_benchmarks.py --use_fp16", None),
+        ("run.sh: line 3: 77 Killed   python tf_cnn_benchmarks.py --use_fp16", None),
+    ],
+)
+def test_only_the_runs_own_command_states_its_precision(above, precision):
+    assert inspected(f"{above}\n{training()}")["precision"] == precision
+
+
+@pytest.mark.parametrize("end", ["Step\t", "50\t"])
+def test_the_start_of_a_run_is_its_own_after_one_that_was_cut(end):
+    start = "+ python tf_cnn_benchmarks.py --use_fp16\nSkipping registering GPU devices...\n"
+    cut, on_cpu = inspected(training().partition(end)[0] + start + training(9).partition("\n")[2])["runs"]
+    assert (cut["precision"], on_cpu["precision"], on_cpu["images_per_second"]) == (None, "fp16", None)
+
+
+def test_stamps_on_lines_that_left_a_pipe_together_are_no_clock():
+    lines = training().splitlines()
+    text = "".join(f"2023-11-14 22:15:{int(at > 15):02} {line}\n" for at, line in enumerate(lines))
+    assert [inspected(text)[key] for key in ("images_per_second", "has_clock")] == [400, False]

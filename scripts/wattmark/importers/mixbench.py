@@ -14,6 +14,8 @@ NAME = "mixbench"
 OPTIONS: tuple[str, ...] = ()
 PRECISIONS = {"packed": "fp32_packed", "single": "fp32", "double": "fp64", "half": "fp16", "integer": "int32"}
 BACKENDS = {"": "cuda", "cuda": "cuda", "ocl": "opencl", "hip": "hip", "cpu": "openmp", "sycl": "sycl"}
+LAST_MULTIPLY_ADDS = 1024  # of any release's table
+_CPU = re.compile(r"\b(cpu|processor|pthread|xeon|epyc|ryzen|core\(tm)\b", re.I)
 _BANNER = re.compile(r"^\W*mixbench(?:-(\w+))?(?:/([\w-]+))? \(", re.I | re.M)
 _COLUMNS = re.compile(r"ex\.time\W+gflops\W+gb/sec", re.I)
 
@@ -98,14 +100,13 @@ def _run(source: Source, above: list[str], header: str, below: list[str]) -> tup
     build, access = [(None, None), *_BANNER.findall(preamble.lower())][-1]
     backend = None if build is None else BACKENDS.get(build)
     device = re.search(r"^\W*Device:\s+([^/\n]*[^/\s,;\"])", preamble, re.I | re.M)
-    is_cpu = backend == "openmp" or bool(device and re.search(r"\b(cpu|processor)\b", device[1], re.I))
+    is_cpu = backend == "openmp" or bool(device and _CPU.search(device[1]))
     name = device[1] if device else None
-    # The table ends in a rule. Without it the last rows, which hold the peak, may be lost.
-    has_rule = any(re.match(r"\W{0,3}-{5}", line) for line in below)
-    last, mark = "".join(below[-1:]), delimiter_of(header)
-    is_mid_row = re.match(r"\s*\d", last) and last.count(mark) < header.count(mark)
-    is_whole = has_rule or (_has_levelled(curves) and not is_mid_row)
-    reason = None if windows and is_whole else "Its table is cut short, and the last rows hold the peak."
+    reason = (
+        None
+        if windows and _is_whole(header, below)
+        else "Its table is cut short, and the last rows hold the peak."
+    )
     facts = {
         "status": "failed" if reason else "ok",
         **{
@@ -138,10 +139,15 @@ def _run(source: Source, above: list[str], header: str, below: list[str]) -> tup
     return facts, Found(record)
 
 
-def _has_levelled(curves: dict[str, list[Row]]) -> bool:
-    """Whether the last row is bound by compute: its traffic is far below the memory's best."""
-    traffic = ([row.gb_s for row in rows if row.gb_s] for rows in curves.values())
-    return all(gb_s[-1] < max(gb_s) / 4 for gb_s in traffic if gb_s)
+def _is_whole(header: str, below: list[str]) -> bool:
+    """The table ends in a rule, or with the last row that the tool runs. Rates rise until that row."""
+    mark = delimiter_of(header)
+    rows = [at for at, line in enumerate(below) if re.match(r"\W*\d", line) and line.count(mark) > 2]
+    if not rows:
+        return False
+    last, after = cells_of(below[rows[-1]], mark), "".join(below[rows[-1] + 1 :][:1])
+    is_complete = len(last) >= len(cells_of(header, mark)) and bool(re.search(r"[.,]\d\d$", last[-1]))
+    return bool(re.fullmatch(r"\W*-{5}\W*", after)) or (is_complete and last[0] == str(LAST_MULTIPLY_ADDS))
 
 
 def read(source: Source, told: Told) -> Parsed:
@@ -154,4 +160,9 @@ def read(source: Source, told: Told) -> Parsed:
         for before, index, after in zip([-1, *headers], headers, [*headers[1:], len(lines)], strict=False)
     ]
     facts = [facts for facts, _ in runs]
-    return Parsed(facts_of(facts), [found for _, found in runs])
+    question = None
+    # The CPU's build has neither half precision nor the oldest layout.
+    is_bare = not all(run["device"] or run["backend"] or run["peak_gflops_fp16"] for run in facts)
+    if is_bare and "compute iters" in lines[headers[0]].lower():
+        question = "it does not say whether it is of a GPU or a CPU. Give the output from its first line on."
+    return Parsed(facts_of(facts), [found for _, found in runs], question=question)

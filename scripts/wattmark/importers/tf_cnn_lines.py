@@ -29,7 +29,9 @@ _STEP_STAMP = re.compile(r"\s(1\d{9}(?:\.\d+)?)\s*$")  # which Lambda's fork add
 _GPU = re.compile(r"Creat(?:ed|ing) (?:TensorFlow )?device.*?name: ([^,]+), pci bus id: ([\w:.]+)", re.I)
 _NO_GPU = re.compile(r"skipping registering gpu devices|failed call to (?:cu|hip)init")
 _ERROR = re.compile(r"[\w.]*(?:Error|Exception): |Segmentation fault|Aborted|Killed|F tensorflow/")
-_FLAG = re.compile(r"--(no)?(use_fp16|xla|xla_compile)(?:=(\w+))?(?!\w)")
+# A shell quotes the command that a signal ended, which may be the run before.
+_SIGNALLED = re.compile(r"\d (killed|terminated|aborted|segmentation fault|bus error)\b")
+_FLAG_ON = re.compile(r"--(use_fp16|xla)(?:_compile)?(?:=[\"']?(?:true|t|1)\b|(?![\w=]| +false))")
 
 
 @dataclass
@@ -39,8 +41,8 @@ class RunLog:
     gpus: dict[str, str] = field(default_factory=dict)  # PCI address to name
     vendor: Vendor | None = None
     found_no_gpu: bool = False
-    precision: str | None = None
-    xla: bool | None = None
+    commands: list[list[str]] = field(default_factory=list)  # the flags that are on, in each one echoed
+    has_compiled: bool = False
     step_lines: list[str] = field(default_factory=list)
     steps: list[tuple[float, bool] | None] = field(default_factory=list)  # when each ended, and if local
     losses: list[float] = field(default_factory=list)
@@ -71,28 +73,39 @@ class RunLog:
             self.out_of_memory = line[:300].strip()
         elif _ERROR.match(line):
             self.error = line[:300].strip()
-        elif "tf_cnn_benchmarks.py " in line:
-            self._command(line)
+        elif "tf_cnn_benchmarks.py " in f"{lower} " and not _SIGNALLED.search(lower):
+            self.commands.append(_FLAG_ON.findall(lower))
         self.found_no_gpu |= bool(_NO_GPU.search(lower))
-        self.xla = True if "compiled cluster using xla" in lower else self.xla
+        self.has_compiled |= "compiled cluster using xla" in lower
         if "successfully opened dynamic library" in lower and re.search("hip|rocblas|miopen", lower):
             self.vendor = "amd"
         if stamp:
             self.first_stamp_s = self.first_stamp_s or stamp[0]
             self.wall_clock_s = stamp[0] if stamp[1] and not self.steps else self.wall_clock_s
 
-    def _command(self, line: str) -> None:
-        """A script may have echoed it. A flag that is absent says nothing: the line may go on."""
-        for negated, flag, value in _FLAG.findall(line):
-            is_on = not negated and value.lower() not in ("false", "0", "f")
-            if flag == "use_fp16" and is_on:
-                self.precision = "fp16"
-            elif is_on:
-                self.xla = True
+    def _has_flag(self, flag: str) -> bool:
+        """One that is absent says nothing: the line may go on."""
+        return bool(self.commands) and all(flag in flags for flags in self.commands)
+
+    @property
+    def precision(self) -> str | None:
+        return "fp16" if self._has_flag("use_fp16") else None
+
+    @property
+    def xla(self) -> bool | None:
+        return self.has_compiled or self._has_flag("xla") or None
+
+    def _steps_s(self) -> float:
+        """From the first stamped step line to the last, by the tool's own rate."""
+        pairs = zip(self.step_lines, self.steps, strict=True)
+        numbers = [int(line.split()[0]) for line, stamp in pairs if stamp]
+        batch, rate = re.match(r"\d+", self.header.get("batch size", "")), max(self.totals, default=0)
+        return (numbers[-1] - numbers[0]) * int(batch[0]) / rate if batch and rate else 0
 
     def span(self) -> Span | None:
         stamps = [stamp for stamp in self.steps if stamp]
-        if len(stamps) < 2 or stamps[-1][0] <= stamps[0][0]:
+        # A pipe holds lines back, and they are then stamped all together. Stamps may be in whole seconds.
+        if len(stamps) < 2 or stamps[-1][0] - stamps[0][0] <= max(0, 0.8 * self._steps_s() - 1):
             return None
         (start_s, is_local), offset_s = stamps[0], None
         if self.wall_clock_s and not is_local:
@@ -110,8 +123,8 @@ class RunLog:
 
 def run_logs(text: str) -> list[RunLog]:
     groups: list[list[tuple[str, tuple[float, bool] | None]]] = [[]]
-    has_header = has_ranks = has_steps = False
-    ended_at = None  # what follows a run's last total is the next one's start-up
+    has_header = has_ranks = has_steps = has_total = False
+    ended_at = 0  # what follows a run's own last line is the next one's start-up
     for whole in text.splitlines():
         prefix = _PREFIX.match(whole[:LONGEST_LINE])
         assert prefix
@@ -119,16 +132,19 @@ def run_logs(text: str) -> list[RunLog]:
         lower = line.lower()
         if re.match(r"tensorflow:\s+\d", lower):
             if has_header and (has_steps or not has_ranks):
-                cut = ended_at or len(groups[-1])
-                groups[-1:] = [groups[-1][:cut], groups[-1][cut:]]
-                has_ranks, has_steps, ended_at = False, False, None
+                groups[-1:] = [groups[-1][:ended_at], groups[-1][ended_at:]]
+                has_ranks = has_steps = has_total = False
             has_header = True
         # Ranks may all print their first line before any prints the rest.
         has_ranks = "horovod" in lower if lower.startswith(("devices:", "variables:")) else has_ranks
         has_ranks |= lower.startswith("tensorflow:")
         has_steps |= "images/sec" in lower
         groups[-1].append((line, iso_stamp(prefix[1] or "")))
-        ended_at = len(groups[-1]) if _TOTAL.match(lower) else ended_at
+        is_total = bool(_TOTAL.match(lower))
+        is_own = _HEADER.match(lower) or "images/sec" in lower or lower.startswith("running warm up")
+        if is_total or (not has_total and (is_own or _ERROR.match(line) or OUT_OF_MEMORY_LINE.search(line))):
+            ended_at = len(groups[-1])
+        has_total |= is_total
     logs = [RunLog() for _ in groups]
     for log, lines in zip(logs, groups, strict=True):
         for line, stamp in lines:
