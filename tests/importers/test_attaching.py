@@ -111,3 +111,9 @@ def test_a_power_log_alone_is_a_point_with_a_trace():
     ]
     assert table("traces")
     assert "already imported" in imported(nvidia([(50, 50)] * 4))
+
+
+def test_an_option_that_changes_power_needs_the_power_log_again():
+    imported(RUN, around((40, 200)))
+    with pytest.raises(RefusedError, match="Give its power logs again"):
+        imported(RUN, options="--gpu-ids 1")

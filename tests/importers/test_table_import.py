@@ -106,6 +106,7 @@ def test_a_kernel_typed_by_hand_stays_out_of_its_cases_figures():
         ("workload,devices,median\n../up,1,4\n", "", "is no name"),
         (TABLE.replace("390.25", "450"), "", "is not between min and max"),
         (TABLE.replace("267", "0"), "", "is not above 0"),
+        (TABLE.replace("1441.8", "0"), "", "line 3, median: .0. is not above 0"),
         (TABLE[:-10], "", "line 3, the last, is cut short"),
         (TABLE, "--precision fp16", "line 2: it says fp32, and --precision says fp16"),
         (TABLE.replace("old", "new", 1), "", "it names 2 systems"),
@@ -132,3 +133,28 @@ def test_a_kernel_typed_by_hand_takes_no_figure_from_the_measured_one():
     imported("workload,devices,median\nmatmul,1,50\n")
     figures = Drawings.of(load_study([], {})).figures["matmul"]
     assert (figures["per_watt"], figures["scaling"]) == ("matmul", "table")
+
+
+@pytest.mark.parametrize("options", ["--precision fp16", ""])
+def test_a_table_of_other_work_does_not_take_an_earlier_ones_place(options):
+    text = "workload,devices,median\nresnet50,1,400\n"
+    imported(text)
+    assert "updated" in imported(text, options="--precision fp32")
+    with pytest.raises(RefusedError, match="other numbers and other options"):
+        imported(text.replace("400", "900"), options=options)
+    imported(text.replace("400", "410"), options="--precision fp32")
+    assert [(row["precision"], row["median"]) for row in table()] == [("fp32", "410")]
+
+
+def test_two_tables_may_not_give_two_results_for_one_point():
+    with pytest.raises(RefusedError, match=r"file1\.txt: it and file0\.txt give two results"):
+        imported(TABLE, TABLE.replace("1441.8", "1500"))
+    assert not stored()
+
+
+def test_systems_may_not_differ_only_in_case():
+    with pytest.raises(RefusedError, match="old and OLD differ only in case"):
+        imported(TABLE.replace("old", "OLD", 1), system=None)
+    imported(TABLE, system="lab")
+    with pytest.raises(RefusedError, match="Lab and lab differ only in case"):
+        imported(TABLE, system="Lab")

@@ -36,10 +36,23 @@ def _system(name: str | None, path: Path) -> str:
         raise UserError(f"{path}: the system {error.errors()[0]['ctx']['error']}.") from None
 
 
+def _is_other_work(one: Record, other: Record) -> bool:
+    """A table's row is known by its cells, which leave out what the options say."""
+    ours, theirs = ([window.metrics for window in record.windows] for record in (one, other))
+    keys = ("precision", "xla")
+    return ours != theirs and any(one.point.settings.get(k) != other.point.settings.get(k) for k in keys)
+
+
 def _remembering(item: Item, shelf: Shelf) -> Item:
     """What the user said of a run once still holds, unless they now say otherwise."""
     identity = item.found.imported.identity
     earlier = shelf.earlier(item.system, identity)
+    if earlier and _is_other_work(item.found.record, earlier.record):
+        raise UserError(
+            f"{item.path}: a row has other numbers and other options than one of "
+            f"{imported(earlier.record).file} with the same cells. To correct that row, give the same "
+            "--precision and --xla. For other work, state them in columns."
+        )
     said = imported(earlier.record).options if earlier else {}
     if not said.keys() - item.found.imported.options.keys():
         return item
@@ -67,6 +80,12 @@ def _logs_for(item: Item, logs: list[Attached], is_only_run: bool) -> list[Attac
 def _keeping_power(entry: Entry, earlier: Run) -> Entry:
     """For a run that is imported again without all of the power logs that it had."""
     record = earlier.record
+    for key in ("gpu_ids", "utc_offset_h"):
+        if imported(entry.record).options.get(key) != imported(record).options.get(key):
+            raise UserError(
+                f"{entry.files['original']}: --{key.replace('_', '-')} may change its power. "
+                "Give its power logs again."
+            )
     files = {name: earlier.folder / file for name, file in record.artefacts.items()}
     origin = imported(entry.record).model_copy(update={"power_logs": imported(record).power_logs})
     kept = entry.changed(windows=record.windows, device_ids=record.device_ids, imported=origin)
@@ -104,6 +123,7 @@ class Batch:
         self._shelf, self._system, self._told = Shelf(results), system, told
         self._items: list[Item] = []
         self._logs: dict[str, Attached] = {}
+        self._placed: dict[tuple[str, str], tuple[Path, Record]] = {}
         self._options: set[str] = set()
         self._outcomes: dict[Path, list[tuple[str, Record]]] = {}
         self._notes: list[str] = []
@@ -155,7 +175,12 @@ class Batch:
             entry = _keeping_power(entry, earlier)
         elif had - set(origin.power_logs):
             self._notes.append(f"{path}: these power logs take the place of all that it had.")
-        if self._shelf.is_waiting(entry) or (earlier and _is_same(entry.record, earlier.record)):
+        first, twin = self._placed.setdefault((entry.system, origin.identity), (path, entry.record))
+        if origin.format == "table" and not _is_same(entry.record, twin):
+            raise UserError(
+                f"{path}: it and {first} give two results for one point. Tell them apart in `variant`."
+            )
+        if twin is not entry.record or (earlier and _is_same(entry.record, earlier.record)):
             outcome = "already imported"
         else:
             outcome = "updated" if earlier else "imported"

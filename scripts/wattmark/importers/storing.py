@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from wattmark.errors import UserError
 from wattmark.records.model import Imported, Point, Record
 from wattmark.records.store import IMPORTED_SERIES, Run, Store, load
 from wattmark.records.trace import TRACE_FILE, Trace, trace_writer
@@ -50,15 +51,15 @@ class Shelf:
 
     def _runs(self, system: str) -> dict[str, Run]:
         if system not in self._stored:
+            known = [*self._stored, *self._store.systems()]
+            if system not in known and (alike := [name for name in known if name.lower() == system.lower()]):
+                raise UserError(f"The systems {system} and {alike[0]} differ only in case. Use one name.")
             runs = load(self._store.run_folders(system, IMPORTED_SERIES)).runs
             self._stored[system] = {run.record.imported.identity: run for run in runs if run.record.imported}
         return self._stored[system]
 
     def earlier(self, system: str, identity: str) -> Run | None:
         return self._runs(system).get(identity)
-
-    def is_waiting(self, entry: Entry) -> bool:
-        return (entry.system, imported(entry.record).identity) in self._entries
 
     def kept_apart(self, entry: Entry) -> Entry:
         """No median or curve may mix two GPU models or framework versions, so the later gets a setting."""

@@ -85,7 +85,10 @@ def _metric(row: Row, kind: str) -> Metric:
     better = row.choice("better", "higher", "lower")
     if better is None and _COST_UNIT.fullmatch(unit):
         raise row.error("unit", "may be a cost. Add a column `better`, with higher or lower")
-    return Metric(name=name, unit=unit, better=better or "higher", value=row.number("median"))
+    value = row.number("median")
+    if workload and name == usual.name and value is not None and value <= 0:
+        raise row.error("median", "is not above 0. Leave it empty if it is unknown")
+    return Metric(name=name, unit=unit, better=better or "higher", value=value)
 
 
 def _summarised(row: Row) -> dict[str, float | None]:
