@@ -80,6 +80,16 @@ def test_importing_again_adds_only_what_is_new():
     assert members(passed_on).keys() == members(second).keys()
 
 
+def test_a_later_export_with_a_mended_unit_is_not_taken_for_the_same_results():
+    store_command("a", [5], "x", "cells/s")
+    first = exported(name="first.zip")
+    mended = exported(config={"workloads": {"solver": command("x", unit="s", better="lower")}})
+    with elsewhere():
+        imported(first)
+        with pytest.raises(UserError, match="holds other results"):
+            imported(mended)
+
+
 def test_no_run_resumes_an_archives_series():
     store_point("a", [1])
     archive = exported()

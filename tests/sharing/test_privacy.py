@@ -132,3 +132,16 @@ def test_runs_under_withheld_conditions_still_share_no_median():
     store_point("a", [1, 1, 1], conditions={"driver": "550.1-okapi"})
     store_point("a", [9], conditions={"driver": "550.1-quagga"})
     assert [(row["median"], row["repeats"]) for row in summary_elsewhere(exported())] == [("1", "3")]
+
+
+@pytest.mark.parametrize("host", ["gpu07", "cpu-12", "b014"])
+def test_a_system_is_not_named_after_a_host_that_looks_like_a_sensor_or_a_card(monkeypatch, host):
+    monkeypatch.setattr(socket, "gethostname", lambda: host)
+    store_point(host, [1])
+    assert host not in everything_in(exported())
+
+
+def test_a_system_keeps_the_name_of_its_card_on_a_host_that_has_it_too(monkeypatch):
+    monkeypatch.setattr(socket, "gethostname", lambda: "gpu")
+    store_point("gpu", [1])
+    assert [row["system"] for row in summary_elsewhere(exported())] == ["gpu"]

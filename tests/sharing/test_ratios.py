@@ -98,3 +98,18 @@ def test_a_ratio_has_too_few_digits_to_be_factored(one, eight, shared):
     store_point("a", [one])
     store_point("a", [eight], devices=8)
     assert summary_elsewhere(exported(relative=True))[-1]["median"] == shared
+
+
+def test_a_setting_named_ratio_does_not_let_a_rate_out():
+    store_node()
+    store_point("a", [31415.9], power_w=300, ratio=2)
+    assert b"31415.9" not in b"".join(members(exported(relative=True)).values())
+
+
+def test_ratios_that_came_in_an_archive_go_on():
+    store_node()
+    first = exported(relative=True)
+    before = sorted((row["metric"], row["median"]) for row in summary_elsewhere(first))
+    with elsewhere():
+        rows = summary_elsewhere(exported(relative=True))
+    assert sorted((row["metric"], row["median"]) for row in rows) == before

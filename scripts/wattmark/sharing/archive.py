@@ -52,7 +52,15 @@ def describe_archive(path: Path) -> dict[str, Any]:
 
 def _identity(run: Run) -> str:
     record = run.record
-    values = [[metric.value for metric in window.metrics] for window in record.windows]
+    # A run whose unit or power was mended since is another result, and not one that is already here.
+    values = [
+        [
+            window.power.node_w,
+            window.power.gpus_in_use_w,
+            *((m.value, m.unit, m.better) for m in window.metrics),
+        ]
+        for window in record.windows
+    ]
     return short_hash([run.series, record.point.key, record.repeat, record.started_at.timestamp(), values])
 
 

@@ -28,6 +28,7 @@ _WORK = (
     "params",
     "unit",
 )
+_RATIOS = ("scaling_efficiency", "speed_up", "per_nominal", "share_of_nominal")
 _PLAINEST_FIRST = ["fp64", "fp32", "tf32", "fp16", "bf16"]
 _NOT_OF_A_RATIO = {"", "few_repeats", "older_series", "partial_power", "short_window", "no_shared_clock"}
 
@@ -43,8 +44,9 @@ class Ratio(NamedTuple):
 
 def _against(row: Row, base: Row, scale: float) -> list[float]:
     power = 1 if row["better"] == "higher" else -1
-    ends = [row[column] for column in ("median", "min", "max") if row[column] is not None]
-    return [scale * (value / base["median"]) ** power for value in ends]
+    ends = [row["min"], row["max"]]
+    values = [row["median"], *ends * (None not in ends)]
+    return [scale * (value / base["median"]) ** power for value in values]
 
 
 def _alike(rows: Iterable[Row], *columns: str) -> Iterable[list[Row]]:
@@ -132,11 +134,17 @@ def _record(ratio: Ratio, source: Record) -> Record:
     )
 
 
+def _is_ratio(record: Record) -> bool:
+    """A table's `params` may hold a `ratio` too."""
+    names = {metric.name for window in record.windows for metric in window.metrics}
+    return any(names == {name} and record.point.settings.get("ratio") == name for name in _RATIOS)
+
+
 def ratio_records(runs: list[Run], summary: list[Row]) -> Iterator[tuple[int, Record]]:
     """With their series, from one system's runs and its rows of the summary."""
     sources = {(run.series, run.record.point.key): run.record for run in runs}
     # Ratios that came in an archive go on as they are.
-    yield from ((run.series, run.record) for run in runs if "ratio" in run.record.point.settings)
+    yield from ((run.series, run.record) for run in runs if _is_ratio(run.record))
     rows = [
         row
         for row in summary

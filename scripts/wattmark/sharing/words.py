@@ -70,18 +70,25 @@ def _private_words(record: Record) -> set[str]:
     return words
 
 
+def _any_of(words: Iterable[str]) -> re.Pattern[str]:
+    patterns = [
+        re.escape(word) if len(word) > 4 else rf"(?<![a-z0-9]){re.escape(word)}(?![a-z0-9])" for word in words
+    ]
+    return re.compile("|".join(patterns) or "(?!)", re.IGNORECASE)
+
+
 class Words:
     """For the few texts that are not Wattmark's own, and without which results mean nothing."""
 
     def __init__(self, records: Iterable[Record]) -> None:
         host = socket.gethostname()
         private = {host, host.partition(".")[0], _user()}.union(*map(_private_words, records))
-        patterns = [
-            re.escape(word) if len(word) > 4 else rf"(?<![a-z0-9]){re.escape(word)}(?![a-z0-9])"
-            for word in map(str.lower, private)
-            if not is_own(word) and not _MAKE_OR_MODEL.fullmatch(word)
-        ]
-        self._private = re.compile("|".join(patterns) or "(?!)", re.IGNORECASE)
+        self._known = {word.lower() for word in private if word}
+        self._private = _any_of(w for w in self._known if not is_own(w) and not _MAKE_OR_MODEL.fullmatch(w))
+
+    def names_someone(self, system: str, hardware: str) -> bool:
+        """A host may be `gpu07` or `b014`, which elsewhere pass for a sensor and a card."""
+        return bool(_any_of(word for word in self._known if word not in hardware.lower()).search(system))
 
     def is_plain(self, text: str) -> bool:
         is_suspect = _IDENTIFYING.search(text) or self._private.search(text)
