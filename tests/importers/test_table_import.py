@@ -103,6 +103,7 @@ def test_a_kernel_typed_by_hand_stays_out_of_its_cases_figures():
         ("workload,devices,median\nresnet50,1,400,5\n", "", "line 2 has more cells"),
         ("workload,devices,median\nresnet50,1,400\nresnet50,1,410\n", "", "lines 2 and 3 give two results"),
         ("workload,devices,median,unit\nsolver,1,4,s\n", "", "Add a column `better`"),
+        ('workload,devices,median,params\nsolver,1,4,{"env":"conda"}\n', "", "`env` that is no JSON object"),
         ("workload,devices,median\n../up,1,4\n", "", "is no name"),
         (TABLE.replace("390.25", "450"), "", "is not between min and max"),
         (TABLE.replace("267", "0"), "", "is not above 0"),

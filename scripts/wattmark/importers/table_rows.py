@@ -124,6 +124,8 @@ def entry_of(row: Row, told: Told) -> Entry:
     case, params, columns = row.settings("case"), row.settings("params"), _settings(row, told)
     if clash := (case.keys() | params.keys()) & {*columns, "devices", "device_kind"} - {"batch_size"}:
         raise row.error("params", f"holds {min(clash)}, which has a column of its own")
+    if not isinstance((params | case).get("env", {}), dict):
+        raise row.error("params", "holds an `env` that is no JSON object")
     settings = columns | {key: value for key, value in params.items() if key not in case}
     if params.get("batch_size") == "auto" and "batch_size" in columns:
         case["batch_size"] = columns["batch_size"]
