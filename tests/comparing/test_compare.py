@@ -62,6 +62,7 @@ def test_each_point_gets_a_verdict_with_its_power_and_the_largest_is_named(wattm
         (scaled(0.9), "gpu_shared", "unclear", 0),
         (scaled(0.5), "gpu_shared", "unclear", 5),
         (scaled(0.5), "loss_not_finite", "unclear", 5),
+        (RATES, "loss_not_finite", "unclear", 5),
         (scaled(0.9), "thermal_throttling", "slower", 3),
         ([90, 92, 101], "thermal_throttling", "unclear", 3),
         (RATES, "thermal_throttling", "same", 0),
@@ -124,6 +125,21 @@ def test_a_failed_repeat_stands_until_it_is_made_good(compared, status, then):
     assert verdicts(compared()[1]) == ["failed"]
     store_run("b", 100, 3)
     assert verdicts(compared()[1]) == [then]
+
+
+@pytest.mark.parametrize("finished", [0, 2])
+def test_a_wrong_answer_needs_no_baseline_unless_that_gave_one_too(compared, finished):
+    for system in "ab":
+        store_point(system, RATES)
+    store_point("b", RATES[:finished], batch_size=8)
+    store_run("b", None, 3, status="crashed", batch_size=8)
+    status, data = compared()
+    assert (status, [row["reason"] for row in data["other_failures"]]) == (0, ["crashed: invented failure"])
+    store_run("b", None, 3, status="check_failed", batch_size=8)
+    status, data = compared()
+    assert (status, data["reasons"]) == (3, ["1 wrong answer(s) on other work"])
+    store_run("a", None, status="check_failed", batch_size=8)
+    assert compared()[0] == 0
 
 
 def test_the_newest_setup_speaks_for_a_side(compared):

@@ -1,15 +1,21 @@
 """`each_gpu`: its points, and naming the slow card."""
 
-import json
+import re
+from pathlib import Path
 
 import pytest
+from matplotlib.text import Text
 
 from support import sysfs
+from support.cards import store_card, store_cards
 from support.folder import StudyFolder, command
 from support.nvml import FakeGpu, FakeNvml
 from support.records import gpu_node, make_tables, store_point
 from support.runs import sweep
+from wattmark import paths
 from wattmark.errors import UserError
+from wattmark.figures import each_gpu
+from wattmark.figures.data import read_data
 from wattmark.records.model import Device
 from wattmark.study.loading import checked_study
 from wattmark.study.points import describe, devices_of, expand, expand_as_last_measured
@@ -31,19 +37,6 @@ def points(system=None, workloads=None, node=None, **keys):
 
 def cards(planned, node=None):
     return [[device.gpu_index for device in devices_of(one, node or gpu_node(4))] for one in planned]
-
-
-def store_card(system, gpu, values, host="node1", first=0, **options):
-    node = gpu_node(8).model_dump() | {"host": host}
-    node["gpus"][gpu] |= {"uuid": f"GPU-{host}-{gpu}", "pci_address": f"0000:1{gpu}:00.0"}
-    for run in store_point(system, values, **options, **{"other_card": gpu} if gpu != first else {}):
-        path = run.folder / "record.json"
-        path.write_text(json.dumps(json.loads(path.read_text()) | {"device_ids": str(gpu), "node": node}))
-
-
-def store_cards(system, medians, spread=0.5, **options):
-    for gpu, median in enumerate(medians):
-        store_card(system, gpu, [median - spread, median, median + spread], **options)
 
 
 @pytest.fixture
@@ -168,6 +161,66 @@ def test_a_shared_card_is_not_blamed_and_a_hot_or_failing_one_is():
     assert not table("gpus", slow="true")
 
 
+@pytest.mark.parametrize(("sound", "verdict"), [([100], "slower"), ([], "unclear")])
+def test_disturbed_cards_do_not_vouch_for_a_slow_one(sound, verdict):
+    store_cards("node", [70, *sound])
+    for gpu in (2, 3):
+        store_card("node", gpu, [70] * 3, flags=["gpu_shared"])
+    make_tables()
+    assert table("gpus")[0]["verdict"] == verdict
+
+
+def test_a_card_that_fails_now_and_then_is_named_unless_all_do(compared):
+    def store_flaky(gpu):
+        store_card("b", gpu, [100, 100])
+        store_card("b", gpu, [None] * 3, status="crashed")
+
+    for system in "ab":
+        store_point(system, [100] * 3, devices=8)
+    store_card("b", 0, [100, 100])
+    store_flaky(1)
+    make_tables()
+    assert [(row["verdict"], row["median"]) for row in table("gpus")] == [("same", "100"), ("failed", "100")]
+    status, data = compared()
+    assert (status, data["reasons"]) == (3, ["1 failed card(s)"])
+    store_flaky(0)
+    assert compared()[0] == 0
+
+
+def test_a_card_is_judged_under_the_newest_setup_and_flagged_once_its_series_is_past():
+    store_cards("node", [100, 50], setup="module load old")
+    store_cards("node", [100, 100], setup="module load new")
+    store_point("node", [100], series=2)
+    make_tables()
+    assert [(row["verdict"], row["flags"]) for row in table("gpus")] == [("same", "older_series")] * 2
+
+
+def test_the_cards_of_an_imported_summary_are_judged_together(wattmark, compared):
+    store_cards("node", [100, 100, 70])
+    make_tables()
+    summary = Path("results/summary.csv").read_text()
+    for name in "ab":
+        Path("old.csv").write_text(summary.replace("\nnode,", f"\n{name},"))
+        assert wattmark("import", "old.csv")[0] == 0
+    make_tables()
+    assert [row["verdict"] for row in table("gpus", system="b")] == ["faster", "faster", "slower"]
+    first = table("summary", system="b", other_card="false")[0]
+    assert {row["point"] for row in table("gpus", system="b")} == {first["point"]}
+    assert compared()[1]["reasons"] == ["1 slow card(s)"]  # A's GPU 2 is another card
+
+
+def test_the_figure_names_faults_first_and_quotes_no_program():
+    store_cards("node", [100] * 2 + [70])
+    for gpu in range(3, 7):
+        store_card("node", gpu, [70] * 3, flags=["gpu_shared"])
+    store_card("node", 7, [None], status="crashed")
+    make_tables()
+    figure = each_gpu.draw(read_data(paths.RESULTS, "resnet50")).figure
+    words = " ".join(" ".join(text.get_text() for text in figure.findobj(Text)).split())
+    assert re.findall(r"GPU (\d) \(", words) == ["7", "2", "3", "4"]
+    assert "invented failure" not in words
+
+
 def test_cards_of_two_hosts_or_two_series_are_not_mixed():
     store_cards("node", [50, 100])
     store_cards("node", [100, 100], series=2)
@@ -216,6 +269,13 @@ def test_a_slow_card_fails_a_faster_node_unless_it_was_slow_before(compared):
     assert (status, data["reasons"]) == (3, ["1 slow card(s)"])
     status, data = compared("b@1", "b@2")
     assert (status, len(data["b"]["cards"])) == (0, 1)
+
+
+def test_a_card_that_was_only_disturbed_before_is_not_excused(compared):
+    store_cards("b", [100, 100])
+    store_card("b", 2, [70] * 3, flags=["gpu_shared"])
+    store_cards("b", [100, 100, 70], series=2)
+    assert compared("b@1", "b@2")[1]["reasons"] == ["1 slow card(s)"]
 
 
 def test_the_plan_says_when_no_point_is_on_one_gpu(monkeypatch):

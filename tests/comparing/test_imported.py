@@ -49,6 +49,12 @@ def test_a_row_of_a_table_brings_its_own_spread(compared, low, verdict):
     assert compared()[1]["compared"][0]["verdict"] == verdict
 
 
+def test_one_end_of_a_range_counts_as_far_as_it_goes(compared):
+    store_point("a", [99, 100, 101])
+    store_log("b", [85], window={"summarised": {"throughput": {"min": None, "max": 100, "repeats": 3}}})
+    assert compared()[1]["compared"][0]["verdict"] == "unclear"
+
+
 def test_a_tables_link_is_the_one_from_the_nearest_host_memory(compared):
     for system, host in (("a", "numa0"), ("b", "numa1")):
         link = {"params": {"source": host, "target": "gpu0"}}

@@ -6,13 +6,22 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from wattmark.analysis.lacks import Lack, lacks_of
+from wattmark.analysis.lacks import lacks_of
 from wattmark.analysis.runs import POINT_COLUMNS, Row, run_rows, window_key
 from wattmark.analysis.samples import Mended, Sample, samples_of
-from wattmark.analysis.verdict import THROTTLED, Spread, change_percent, in_words, judge, loss_percent
+from wattmark.analysis.verdict import (
+    DID_NOT_TRAIN,
+    DISTURBED,
+    THROTTLED,
+    Spread,
+    change_percent,
+    in_words,
+    judge,
+    loss_percent,
+)
 from wattmark.files import canonical_json
-from wattmark.records.model import Record
-from wattmark.records.store import Run
+from wattmark.records.model import Point, Record
+from wattmark.records.store import IMPORTED_SERIES, Run
 from wattmark.study.points import OTHER_CARD, on_first_card
 
 GPU_COLUMNS = [
@@ -21,6 +30,9 @@ GPU_COLUMNS = [
     *("others_median", "change_percent", "verdict", "slow", "finding", "gpu_power_w", "flags"),
     *("origin", "device_kind", "kind", "case", "point"),
 ]
+FAULTS = ("slower", "failed")
+# A config gives a system one value of each, so points that differ in these alone replace each other.
+_OF_THE_SYSTEM = ("env", "setup", "numa_binding", "device_ids")
 
 
 @dataclass(frozen=True)
@@ -47,14 +59,17 @@ class Card:
 
 
 def _typical(spreads: list[Spread]) -> Spread:
-    """Medians throughout, so that a second slow card does not hide the first."""
+    """Medians throughout, so that a second slow card does not hide the first. Nor may a disturbed one."""
+    doubts = DISTURBED | DID_NOT_TRAIN
+    spreads = [spread for spread in spreads if not spread.flags & doubts] or spreads
+    flags = doubts & frozenset(flag for spread in spreads for flag in spread.flags)
     repeated = [spread for spread in spreads if spread.runs > 1]
     median = statistics.median(spread.median for spread in spreads)
     if not repeated:
-        return Spread(median, median, median, 1)
+        return Spread(median, median, median, 1, flags)
     below = statistics.median(spread.median - spread.low for spread in repeated)
     above = statistics.median(spread.high - spread.median for spread in repeated)
-    return Spread(median, median - below, median + above, min(spread.runs for spread in repeated))
+    return Spread(median, median - below, median + above, min(spread.runs for spread in repeated), flags)
 
 
 def _point_cells(sample: Sample) -> Row:
@@ -66,13 +81,13 @@ def _point_cells(sample: Sample) -> Row:
         "params": canonical_json(params),
         "unit": sample.metric.unit,
         "better": sample.metric.better,
-        "point": on_first_card(sample.point).key,
     }
 
 
 def _judged(card: Card, sample: Sample, others: list[Sample], tolerance_percent: float) -> Row:
     own, better = sample.spread, sample.metric.better
-    watts = [w for reading in sample.trusted if (w := reading.window.power.gpus_in_use_w)]
+    powered = sample.trusted * (sample.metric.name != "at_end")  # power covers the whole window
+    watts = [w for reading in powered if (w := reading.window.power.gpus_in_use_w)]
     row: Row = {"median": own.median, "min": own.low, "max": own.high, "repeats": own.runs}
     row |= {"gpu_power_w": statistics.median(watts) if watts else None, "flags": ";".join(sorted(own.flags))}
     if not others:
@@ -106,31 +121,54 @@ def _rows_of_point(runs: list[Run], mended: Mended, tolerance_percent: float) ->
         for sample in samples_of(its_runs, mended):
             if sample.settings.get("device_kind") != "cpu":  # a case on the host says nothing of a card
                 by_work[sample.work][card] = sample
-    lacks: dict[Card, list[Lack]] = {card: lacks_of(its_runs) for card, its_runs in by_card.items()}
+    lacks = {card: lacks_of(its_runs) for card, its_runs in by_card.items()}
+    first = min((run.record.point for run in runs), key=lambda point: OTHER_CARD in point.settings)
     for samples in by_work.values():
         any_sample = next(iter(samples.values()))
-        shared = _point_cells(any_sample)
-        for card in sorted(by_card, key=lambda card: (card.host or "", card.gpu)):
-            row = shared | vars(card) | {"device_ids": str(card.gpu), "work": any_sample.work}
-            failures = [x for x in lacks[card] if x.status != "skipped" and x.would_have_given(any_sample)]
+        shared = _point_cells(any_sample) | {"point": on_first_card(first).key, "work": any_sample.work}
+        failures = {
+            card: lack
+            for card in by_card
+            for lack in lacks[card]
+            if lack.status != "skipped" and lack.would_have_given(any_sample)
+        }
+        for card in sorted(
+            {*samples, *failures}, key=lambda card: (card.host or "", card.gpu, card.identity)
+        ):
+            row = (
+                shared | vars(card) | {"device_ids": str(card.gpu), "repeats": 0, "slow": False, "flags": ""}
+            )
             if card in samples:
                 others = [sample for other, sample in samples.items() if other != card]
-                yield row | _judged(card, samples[card], others, tolerance_percent)
-            elif failures:
-                finding = f"{card.name} failed on {any_sample.text}, which others ran ({failures[-1].text})"
-                yield row | {"repeats": 0, "verdict": "failed", "slow": False, "finding": finding}
+                row |= _judged(card, samples[card], others, tolerance_percent)
+            # A program that fails now and then on every card points to none of them.
+            if card in failures and (card not in samples or samples.keys() - failures.keys()):
+                finding = f"{card.name} failed on {any_sample.text}, which others ran ({failures[card].text})"
+                row |= {"verdict": "failed", "slow": False, "finding": finding}
+            yield row
+
+
+def _key(point: Point, *but: str) -> str:
+    """Equal for a point's cards. An imported table's `protocol` is the key of each card's own point."""
+    left_out = (OTHER_CARD, "protocol", *but)
+    settings = {key: value for key, value in point.settings.items() if key not in left_out}
+    return canonical_json([point.workload, point.kind, point.revision, settings])
 
 
 def card_rows(runs: Iterable[Run], mended: Mended, tolerance_percent: float) -> list[Row]:
     """From one system's runs, oldest first. A point takes the newest series that ran it on other cards."""
-    by_point, newest = defaultdict(list), dict[str, int]()
-    for run in runs:
-        if run.record.device_ids.isdigit():
-            key = on_first_card(run.record.point).key
-            by_point[key, run.series].append(run)
-            if OTHER_CARD in run.record.point.settings:
-                newest[key] = max(run.series, newest.get(key, 0))
-    return [row for key in newest.items() for row in _rows_of_point(by_point[key], mended, tolerance_percent)]
+    ordered = sorted(runs, key=lambda run: run.series)
+    by_point, newest = defaultdict(list), dict[str, tuple[str, int]]()
+    for run in (run for run in ordered if run.record.device_ids.isdigit()):
+        point = run.record.point
+        by_point[_key(point), run.series].append(run)
+        if OTHER_CARD in point.settings:
+            newest[_key(point, *_OF_THE_SYSTEM)] = _key(point), run.series
+    rows = [row for at in newest.values() for row in _rows_of_point(by_point[at], mended, tolerance_percent)]
+    for row in rows:
+        if IMPORTED_SERIES < row["series"] < ordered[-1].series:  # the card may since have been replaced
+            row["flags"] = ";".join(sorted({*row["flags"].split(";"), "older_series"} - {""}))
+    return rows
 
 
 def findings(rows: Iterable[Row]) -> list[str]:

@@ -8,8 +8,17 @@ from typing import Literal
 from wattmark.analysis import cards
 from wattmark.analysis.differences import Difference, differences
 from wattmark.analysis.pairing import Pair, Pairing, pair_up
+from wattmark.analysis.runs import Row
 from wattmark.analysis.sides import Side
-from wattmark.analysis.verdict import THROTTLED, Verdict, change_percent, in_words, judge, loss_percent
+from wattmark.analysis.verdict import (
+    DID_NOT_TRAIN,
+    THROTTLED,
+    Verdict,
+    change_percent,
+    in_words,
+    judge,
+    loss_percent,
+)
 
 Result = Literal["pass", "regression", "nothing_comparable", "inconclusive"]
 FailOn = Literal["unclear", "missing", "throttled"]
@@ -65,6 +74,8 @@ def _judged(pair: Pair, b: Side, tolerance_percent: float, fail_on: Collection[F
         return Judged(pair, verdict, "regression")
     if verdict.word != "unclear":
         return Judged(pair, verdict, "regression" if verdict.word == "slower" else "pass")
+    if (ours.flags | theirs.flags) & DID_NOT_TRAIN:  # its speed shows nothing, however good
+        return Judged(pair, verdict, "inconclusive")
     loss = loss_percent(ours.median, theirs.median, better)
     # Heat comes and goes, so it widens the very spread that would otherwise excuse it.
     if pair.is_throttled and loss > tolerance_percent:
@@ -75,8 +86,29 @@ def _judged(pair: Pair, b: Side, tolerance_percent: float, fail_on: Collection[F
     return Judged(pair, verdict, "inconclusive" if "unclear" in fail_on else "pass")
 
 
+def _new_card_faults(ours: list[Row], theirs: list[Row]) -> Counter[str]:
+    """Cards by verdict. A fault that the same card had before a change is no regression of that change."""
+
+    def fault(row: Row) -> tuple[object, ...]:
+        # With no UUID, one host name and index in two systems may well be two cards.
+        return row["uuid"] or (row["system"], row["identity"]), row["work"], row["verdict"]
+
+    known = set(map(fault, ours))
+    new = {(row["identity"], row["verdict"]) for row in theirs if fault(row) not in known}
+    return Counter(verdict for _, verdict in new)
+
+
+def _new_wrong_answers(a: Side, pairing: Pairing) -> int:
+    """On work that A has no number for. A wrong answer needs no baseline, unless A gave one too."""
+    ours, theirs = (
+        {lack.work for lack in lacks if lack.status == "check_failed"}
+        for lacks in (a.lacks, pairing.other_failures)
+    )
+    return len(theirs - ours)
+
+
 def _reasons(
-    judged: list[Judged], pairing: Pairing, new_slow_cards: int, fail_on: Collection[FailOn]
+    judged: list[Judged], a: Side, pairing: Pairing, new_cards: Counter[str], fail_on: Collection[FailOn]
 ) -> dict[Result, list[str]]:
     regressed = Counter(row.verdict.word for row in judged if row.result == "regression")
     counts: dict[Result, dict[str, int]] = {
@@ -84,7 +116,9 @@ def _reasons(
             "slower": regressed["slower"],
             "failed": regressed["failed"],
             "throttled": regressed.total() - regressed["slower"] - regressed["failed"],
-            "slow card(s)": new_slow_cards,
+            "wrong answer(s) on other work": _new_wrong_answers(a, pairing),
+            "slow card(s)": new_cards["slower"],
+            "failed card(s)": new_cards["failed"],
         },
         "inconclusive": {
             "unclear": sum(row.result == "inconclusive" for row in judged),
@@ -102,12 +136,7 @@ def compare(a: Side, b: Side, tolerance_percent: float, fail_on: Collection[Fail
     judged = [_judged(pair, b, tolerance_percent, fail_on) for pair in pairing.pairs]
     judged.sort(key=lambda row: row.pair.a.point.workload)
     ours, theirs = (cards.card_rows(side.runs, side.mended, tolerance_percent) for side in (a, b))
-    # A card that was slow before a change is no regression of that change.
-    was_behind = {(row["identity"], row["work"]) for row in ours if row.get("finding")}
-    new = {
-        row["identity"] for row in theirs if row["slow"] and (row["identity"], row["work"]) not in was_behind
-    }
-    reasons = _reasons(judged, pairing, len(new), fail_on)
+    reasons = _reasons(judged, a, pairing, _new_card_faults(ours, theirs), fail_on)
     result: Result = next((result for result, found in reasons.items() if found), "pass")
     return Comparison(
         a,

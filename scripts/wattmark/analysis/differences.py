@@ -8,7 +8,7 @@ from wattmark.analysis.pairing import Pair
 from wattmark.analysis.samples import Sample
 from wattmark.analysis.systems import gpu_count, stated_hardware
 from wattmark.analysis.wiring import pair_kind
-from wattmark.analysis.work import CIRCUMSTANCES, Settings
+from wattmark.analysis.work import CIRCUMSTANCES, Settings, env_of
 from wattmark.records.model import Node, Record
 from wattmark.records.store import Run
 
@@ -99,13 +99,11 @@ def _circumstances(sample: Sample) -> dict[tuple[str, str], str]:
     }
     if settings.get("imported_from") == "table":
         settings.pop("protocol", None)  # only its point's key
-    found = {
-        ("environment", f"env {name}"): str(value) for name, value in (settings.pop("env", 0) or {}).items()
-    }
+    found = {("environment", f"env {name}"): value for name, value in env_of(settings).items()}
     return found | {
         ("environment" if key == "setup" else "protocol", _NAMES.get(key, key)): str(settings[key])
         for key in CIRCUMSTANCES
-        if settings.get(key)
+        if settings.get(key) and key != "env"
     }
 
 

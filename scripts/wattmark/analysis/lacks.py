@@ -5,6 +5,7 @@ from typing import Any
 
 from wattmark.analysis.samples import Sample
 from wattmark.analysis.work import Settings, case_of, work_in
+from wattmark.files import canonical_json
 from wattmark.records.store import Run
 
 
@@ -20,6 +21,10 @@ class Lack:
     @property
     def settings(self) -> Settings:
         return self.run.record.point.settings | self.case
+
+    @property
+    def work(self) -> str:
+        return canonical_json([self.run.record.point.workload, work_in(self.settings)])
 
     @property
     def text(self) -> str:

@@ -48,13 +48,16 @@ def _path(source: str, target: str) -> str:
 def _large_one_way(summary: Iterable[Row]) -> dict[Link, dict[str, Row]]:
     """By link and method."""
     rows = [
-        row | json.loads(row["case"])
+        row | json.loads(row["case"] or "{}")
         for row in summary
         if row["metric"] == "bandwidth" and row["mode"] == "one_way" and row["median"]
     ]
     links: dict[Link, dict[str, Row]] = defaultdict(dict)
     for row in rows:
-        if row["variant"] in JUDGED_BY and row["transfer_bytes"] == json.loads(row["params"])["size_bytes"]:
+        if not row.keys() >= {"source", "target", "transfer_bytes"}:  # an imported table may lack them
+            continue
+        size_bytes = json.loads(row["params"]).get("size_bytes")
+        if row["variant"] in JUDGED_BY and row["transfer_bytes"] == size_bytes:
             links[row["source"], row["target"]][row["variant"]] = row
     return links
 

@@ -94,10 +94,13 @@ def pair_up(a: Side, b: Side) -> Pairing:
             lack = _lacks_for(a, sample).get(slot_of(sample.point))
             pairing.only_b.append(Single(sample, lack.text if lack else None))
     known = [sample for side in (a, b) for samples in side.samples.values() for sample in samples.values()]
+    others = [lack for lack in b.lacks if not any(map(lack.would_have_given, known))]
+    others += [lack for single in pairing.only_b for lack in _lacks_for(b, single.sample).values()]
+    judged = [pair.failure for pair in pairing.pairs]
     unmatched = {
-        (lack.run.record.point.key, str(lack.case)): lack
-        for lack in b.lacks
-        if lack.status != "skipped" and not any(map(lack.would_have_given, known))
+        (lack.run.record.point.key, str(lack.case), lack.status): lack
+        for lack in others
+        if lack.status != "skipped" and not any(lack is failure for failure in judged)
     }
     pairing.other_failures += unmatched.values()
     return pairing

@@ -71,9 +71,12 @@ class Sample:
         values = [reading.value for reading in self.trusted]
         # A row of an imported table stands for runs that we do not have.
         stated = self.trusted[-1].window.summarised.get(self.metric.name, {})
-        if (low := stated.get("min")) is not None and (high := stated.get("max")) is not None:
-            return Spread(values[-1], low, high, int(stated.get("repeats") or 1 + (low < high)), flags)
-        return Spread.of(values, flags)
+        ends = [end for name in ("min", "max") if (end := stated.get(name)) is not None]
+        if not ends:
+            return Spread.of(values, flags)
+        low, high = min(*ends, values[-1]), max(*ends, values[-1])
+        runs = int(stated.get("repeats") or 1 + (low < high)) if len(ends) == 2 else 1
+        return Spread(values[-1], low, high, runs, flags)
 
     @property
     def power(self) -> tuple[float | None, str | None]:

@@ -34,7 +34,8 @@ class Spread:
         if self.runs > 1:
             return self.low, self.high
         share = max(LONE_RUN_SHARE, (other.high - other.low) / 2 / abs(other.median or 1))
-        return self.median - share * abs(self.median), self.median + share * abs(self.median)
+        out = share * abs(self.median)
+        return min(self.low, self.median - out), max(self.high, self.median + out)  # a table may give one end
 
 
 @dataclass(frozen=True)

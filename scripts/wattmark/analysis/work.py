@@ -25,6 +25,12 @@ def work_in(settings: Mapping[str, Any]) -> Settings:
     return {key: value for key, value in settings.items() if key not in left_out and value is not None}
 
 
+def env_of(settings: Mapping[str, Any]) -> dict[str, str]:
+    """An imported table may hold anything there."""
+    env = settings.get("env")
+    return {name: str(value) for name, value in env.items()} if isinstance(env, dict) else {}
+
+
 def card_of(point: Point) -> int | None:
     """The GPU that `each_gpu` moved it to."""
     card = point.settings.get(OTHER_CARD)
@@ -54,6 +60,12 @@ def _shortened(command: str) -> str:
     return line if len(line) <= 50 else f"{line[:20]}...{line[-27:]}"
 
 
+def held_text(duration_s: object) -> str:
+    """An imported table may give it as text."""
+    shown = f"{duration_s:,.10g}" if isinstance(duration_s, int | float) else duration_s
+    return f"held for {shown} s" if duration_s else ""
+
+
 def work_text(point: Point, settings: Mapping[str, Any]) -> str:
     rest = work_in(settings)
     devices, kind = rest.pop("devices", None), str(settings.get("device_kind") or "device").upper()
@@ -62,8 +74,7 @@ def work_text(point: Point, settings: Mapping[str, Any]) -> str:
     words += ["XLA" if rest.pop("xla", None) else "", _shortened(str(rest.pop("command", "")))]
     if point.kind == "interconnect" and "source" in rest:
         words.append(f"{rest.pop('source')} to {rest.pop('target', '')}")
-    if isinstance(rest.get("duration_s"), int | float):
-        words.append(f"held for {rest.pop('duration_s'):g} s")
+    words.append(held_text(rest.pop("duration_s", None)))
     if "imported_from" in settings and "engine" in settings:
         words += [f"{key} not stated" for key in ("precision", "xla") if settings.get(key) is None]
     rest.pop("metric", None)  # a pattern

@@ -28,6 +28,9 @@ def _costs(data: Data) -> Frame:
 def _fullest(rows: Frame, column: str) -> Frame:
     """Each system's fastest point on the most GPUs, since the price and the power are the whole node's."""
     known = rows[rows[column].notna()].sort_values(["devices", "median"])
+    known = known.sort_values(
+        "flags", key=lambda flags: ~flags.str.contains("loss_not_finite"), kind="stable"
+    )
     return known.drop_duplicates([*SYSTEM, *SETTING], keep="last").sort_index()
 
 

@@ -1,18 +1,21 @@
 """The same work on every card of a node in turn, with the slow ones marked."""
 
+import json
 import textwrap
 from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 
-from wattmark.analysis.cards import GPU_COLUMNS
+from wattmark.analysis.cards import FAULTS, GPU_COLUMNS
+from wattmark.analysis.work import held_text
 from wattmark.figures import style
 from wattmark.figures.data import MOST_PANELS, SETTING, Data, Frame, batch_name
 from wattmark.figures.link_data import ALARM
 from wattmark.figures.settings import setting_name
 
 TITLE = "each GPU in turn"
+MOST_NAMED = 4
 PANEL = ["system", "point", "metric", "params", *SETTING]
 _FROM_THE_SUMMARY = ["label", "colour_index", "kernel_backend", "effort"]
 
@@ -37,7 +40,7 @@ def _panel(axis: Axes, cards: Frame) -> None:
     style.bars(
         axis, cards.fillna({"median": 0, "min": 0, "max": 0}), names, list(map(_text, cards.itertuples()))
     )
-    is_bad = (cards["slow"] == "true") | (cards["verdict"] == "failed")
+    is_bad = cards["verdict"].isin(FAULTS)
     for bar, text, bad, flags in zip(axis.patches, axis.texts, is_bad, cards["flags"], strict=True):
         text.set_bbox({"facecolor": "white", "linewidth": 0, "pad": 1})  # or the dashes would cross it
         if bad:
@@ -46,10 +49,11 @@ def _panel(axis: Axes, cards: Frame) -> None:
     axis.axvline(cards["median"].median(), color=style.GREY, linestyle="--", linewidth=0.8)
     style.leave_room_for_text([axis], cards, "max", 1.5)
     first = cards.iloc[0]
-    at_end = "at its end" * (first["metric"] == "at_end")
-    work = ", ".join(filter(None, [setting_name(*first[SETTING]), batch_name(cards), at_end]))
+    work = ", ".join(filter(None, [setting_name(*first[SETTING]), batch_name(cards)]))
+    held = held_text(json.loads(first["params"]).get("duration_s"))
+    held += ", at its end" * (first["metric"] == "at_end")
     axis.set(
-        title=f"{style.short(first['label'], 44)}\n{style.short(work, 50)}".strip(),
+        title=f"{style.short(first['label'], 44)}\n{style.short(work, 50)}\n{held}".strip(),
         xlabel=f"{first['unit'] or 'result'} ({first['better']} is better)",
     )
 
@@ -74,6 +78,15 @@ def _chosen(panels: list[Frame]) -> list[Frame]:
     )
 
 
+def _named(cards: Frame) -> list[str]:
+    """Faults first. What a failed program printed may hold a secret, and is left to the report's table."""
+    found = cards[cards["finding"] != ""].sort_values("verdict", kind="stable")  # failed, slower, unclear
+    return [
+        textwrap.shorten(f"{card.label}: {card.finding.partition(', which others ran')[0].rstrip('.')}.", 300)
+        for card in found.drop_duplicates(["system", "host", "gpu"])[:MOST_NAMED].itertuples()
+    ]
+
+
 def draw(data: Data) -> style.Drawn:
     cards = _cards(data)
     if cards.empty:
@@ -84,15 +97,7 @@ def draw(data: Data) -> style.Drawn:
     for axis, panel in zip(axes, shown, strict=True):
         _panel(axis, panel)
     rows = pd.concat(shown)
-    found = (
-        rows[rows["finding"] != ""]
-        .sort_values("slow")
-        .drop_duplicates(["system", "host", "gpu"], keep="last")
-    )
-    notes = ["Dashed: the median card. Percentages are against the other cards' median."]
-    notes += [
-        textwrap.shorten(f"{card.label}: {card.finding.rstrip('.')}.", 300) for card in found[:4].itertuples()
-    ]
+    notes = ["Dashed: the median card. Percentages are against the other cards' median.", *_named(rows)]
     notes += [f"{len(panels) - len(shown)} more point(s) are in gpus.csv."] * (len(panels) > len(shown))
     style.finish(figure, data, TITLE, rows[rows["median"].notna()], notes)
     return style.Drawn(figure, rows)
