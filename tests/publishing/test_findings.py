@@ -33,8 +33,8 @@ def test_the_best_result_leads_and_says_what_it_is():
     best, per_watt = found(systems={"a": {"label": "Node A"}})
     assert (best.headline, best.is_warning, per_watt.headline) == ("6,096 images/s", False, "10.2 images/s/W")
     assert best.text == (
-        "ResNet-50 training on Node A reaches 6,096 images/s (6,035 to 6,157) at 600 W (GPU power only), "
-        "on 1 GPU (bf16, no XLA, batch 256, TensorFlow)."
+        "ResNet-50 training on Node A reaches 6,096 images/s (6,035 to 6,157) "
+        "at 600 W (GPU power only, with the idle GPUs), on 1 GPU (bf16, no XLA, batch 256, TensorFlow)."
     )
 
 
@@ -44,6 +44,9 @@ def test_the_best_result_leads_and_says_what_it_is():
         ([99, 100, 101], [147, 148, 149], "1.48 times", "b is 1.48 times as fast as a"),
         ([99, 100, 150], [147, 148, 149], UNCLEAR, "the ranges overlap"),
         ([100, 100.1, 100.2], [101, 101.1, 101.2], UNCLEAR, "within 2%"),
+        ([168, 189, 201], [205, 217, 282], UNCLEAR, "the repeats differ by more than the medians"),
+        ([168, 189, 201], [230, 240, 382], "1.27 times", "as fast as"),
+        ([99, 100, 101], [103, 104, 105], "1.04 times", "as fast as"),
         ([100], [108], UNCLEAR, "spread unknown"),
         ([99, 100, 101], [108], UNCLEAR, "spread unknown"),
         ([100], [148], "1.48 times", "rests on single runs"),
@@ -73,12 +76,39 @@ def test_overlapping_runs_are_never_a_clear_difference(first, second):
         {"mode": "inference"},
         {"device_kind": "cpu"},
         {"duration_s": 60},
+        {"extra_args": "--image_size=64"},
     ],
 )
 def test_unlike_work_is_not_compared(unlike):
     store_point("a", around(100))
     store_point("b", around(300), **unlike)
     assert found("System against system") == []
+
+
+def test_holds_of_two_lengths_are_not_compared_and_a_tuned_step_is_named():
+    store_point("a", around(100), engine="jax", duration_s=3600)
+    store_point("b", around(300), engine="jax", duration_s=60)
+    assert found("System against system") == []
+    store_point("b", around(200), engine="jax", duration_s=3600, tuned=True)
+    assert "b (tuned JAX) is 2.00 times as fast as a (JAX)" in found("System against system")[0].text
+
+
+def test_what_a_log_does_not_state_is_said_and_gives_no_speed_up():
+    for system, rate, stated in (("a", 100, {}), ("a", 40, {"precision": "fp32"}), ("b", 300, {})):
+        store_metrics(system, "resnet50", {"throughput": (rate, "images/s")}, origin="imported", **stated)
+    best, against = found()
+    assert "precision not stated" in best.text
+    assert "(precision not stated): b (imported) is 3.00 times" in against.text
+
+
+def test_one_end_of_a_range_counts_as_far_as_it_goes():
+    assert why_unclear(Span.of("100", "", "150", "3"), Span.of("140", "139", "141", "3"))
+
+
+def test_a_roof_of_zero_gives_no_share():
+    metrics = {"peak_compute": (5, "GFLOP/s"), "nominal_compute": (0, "GFLOP/s")}
+    store_metrics("a", "roofline", metrics, precision="fp32")
+    assert found("Roofline")[0].headline == "5.00 GFLOP/s"
 
 
 def test_systems_are_compared_at_a_shared_batch_or_else_the_difference_is_named():
@@ -98,7 +128,7 @@ def test_per_watt_compares_like_scopes_only():
     assert alone.headline.endswith("images/s/W")
     store_point("c", around(100), power_w=200)
     (finding,) = found("Per watt")
-    assert "CPU and GPU power): c does 2.00 times the work per watt of a" in finding.text
+    assert "with the idle GPUs of c and a): c does 2.00 times the work per watt of a" in finding.text
 
 
 def test_efficiency_and_speed_ups_stay_within_a_series():
@@ -226,3 +256,19 @@ def test_prices_give_the_rate_for_the_money_and_the_bill():
         in by_topic["For the price"].text
     )
     assert by_topic["Electricity for a million images"].headline == "0.0500 EUR"
+
+
+def test_whole_nodes_compare_for_the_price_whatever_their_gpus():
+    store_point("big", around(4000), devices=8)
+    for rate in around(3000):
+        store_metrics(
+            "small",
+            "resnet50",
+            {"throughput": (rate, "images/s")},
+            devices=4,
+            mode="training",
+            precision="fp32",
+        )
+    (finding,) = found("For the price", systems={"big": {"price": 100_000}, "small": {"price": 50_000}})
+    assert finding.headline == "1.50 times"
+    assert "on whole nodes (fp32): small (4 GPUs) gives" in finding.text

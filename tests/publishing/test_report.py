@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
+from support.cards import store_card, store_cards
 from support.folder import command
 from support.needs import need_programs
 from support.records import make_tables, store_command, store_point, store_run
@@ -161,6 +162,33 @@ def test_references_come_with_their_sources_and_prices_with_their_costs(show):
     assert "H100" not in page.locator("#findings").text_content()
 
 
+def test_each_gpu_puts_faults_first_and_their_verdicts_in_sight(show):
+    store_cards("a", [100, 100, 80], power_w=500, duration_s=600)
+    store_card("a", 3, [None], status="crashed", duration_s=600)
+    page = show()
+    table = page.locator("#each-gpu table")
+    headings = ("GPU", "Verdict", "Against the others, %", "Median", "GPU power, W", "PCI address")
+    assert list(zip(*(column(table, heading) for heading in headings), strict=True))[:3] == [
+        ("2", "slower", "-20", "80", "400", "0000:12:00.0"),
+        ("3", "failed", "", "", "", "0000:13:00.0"),
+        ("0", "faster", "11.1", "100", "400", "0000:10:00.0"),
+    ]
+    assert column(table, "Work")[0] == "resnet50, training, fp32, TensorFlow, held for 600 s, batch 64"
+    assert table.get_by_role("cell", name="slower").bounding_box()["x"] < page.viewport_size["width"] / 2
+
+
+def test_odd_params_in_an_imported_table_break_nothing():
+    Path("old.csv").write_text(
+        "system;workload;mode;variant;devices;median;point;case;params\n"
+        'a;resnet50;training;;1;300;;;{"duration_s":"600","env":"x"}\n'
+        'b;resnet50;training;;1;300;;;{"duration_s":"600","env":{"KEY":1}}\n'
+        "a;interconnect;one_way;explicit;2;30;;;\n"
+    )
+    for arguments in (["import", "old.csv"], ["compare", "a", "b"]):
+        subprocess.run([sys.executable, "-m", "wattmark", *arguments], check=True)
+    assert "held for 600 s" in written()
+
+
 def test_an_imported_table_with_no_spread_is_published_with_its_original():
     Path("old.csv").write_text(
         "system,workload,mode,devices,precision,metric,unit,median\n"
@@ -170,6 +198,12 @@ def test_an_imported_table_with_no_spread_is_published_with_its_original():
     )
     subprocess.run([sys.executable, "-m", "wattmark", "import", "old.csv"], check=True)
     page = written()
-    for fact in ("a (imported) reaches 95.0% of ideal", "No clear difference", "a, imported", ">old.csv<"):
+    for fact in (
+        "a (imported) reaches 95.0% of ideal",
+        "No clear difference",
+        "gives no range",
+        "a, imported",
+        ">old.csv<",
+    ):
         assert fact in page
     assert "measured 20" not in page  # the day of the import is not the day of the runs

@@ -10,7 +10,7 @@ from wattmark.publishing.findings.results import Result, Tables, best, grouped
 from wattmark.publishing.findings.spread import Span, why_unclear
 
 # What systems must share to be compared. They may differ in the rest, which the sentence then names.
-LIKE_WORK = ("device_kind", "devices", "precision", "variant", "case")
+LIKE_WORK = ("device_kind", "precision", "variant", "case")
 TUNING = ("xla", "batch_size", "engine", "backend")
 PLAINEST_FIRST = ("fp32", "tf32", "fp64")
 
@@ -62,17 +62,15 @@ def _entrants(group: list[Result], measure: Measure) -> list[Result]:
 
 
 def like_fields(results: list[Result], measure: Measure, *also_alike: str) -> list[list[Result]]:
-    """Of the work that most systems share: on the fewest devices, and on the most."""
+    """Of the work that most systems share. If `devices` is alike: on the fewest, and on the most."""
     groups = grouped(
         (result for result in results if measure.span(result).low > 0),
-        lambda result: (
-            *result.cells(*LIKE_WORK, *also_alike),
-            result.is_held,
-            result.params.get("revision"),
-        ),
+        lambda result: (*result.cells(*LIKE_WORK, *also_alike), result.other_work),
     )
     fields = [field for group in groups if len(field := _entrants(group, measure)) > 1]
     fields.sort(key=lambda field: (field[0].is_cpu, -len(field), -measure.merit(field[0])))
+    if "devices" not in also_alike:
+        return fields[:1]
     counts = sorted({field[0].devices for field in fields})
     return [
         next(field for field in fields if field[0].devices == count)
@@ -84,21 +82,27 @@ def leader_against_next(topic: str, field: list[Result], measure: Measure, *note
     pair = field[:2]
     differing = [key for key in TUNING if wording.setting(pair[0], key) != wording.setting(pair[1], key)]
     other_command = pair[0].params.get("command") != pair[1].params.get("command")
-    names = [wording.system(side, wording.settings(side, differing)) for side in pair]
+    other_count = pair[0].devices != pair[1].devices
+    names = [
+        wording.system(side, wording.devices(side) * other_count, wording.settings(side, differing))
+        for side in pair
+    ]
     shared = wording.bracketed(
         wording.settings(pair[0], [key for key in wording.SETTINGS if key not in differing]),
         "each with its own command" * other_command,
         *notes,
         f"the two best medians of {len(field)} systems" * (len(field) > 2),
     )
-    opening = f"{wording.work(pair[0])} on {wording.devices(pair[0])}{shared}"
+    opening = (
+        f"{wording.work(pair[0])} on {'whole nodes' if other_count else wording.devices(pair[0])}{shared}"
+    )
     return _contrast(topic, pair, names, opening, measure)
 
 
 def between_systems(tables: Tables) -> Iterator[Ranked]:
     for results, rank, detail_rank in tables.works():
         measure = SCORE if results[0]["kind"] == "command" else SPEED
-        for index, field in enumerate(like_fields(results, measure)):
+        for index, field in enumerate(like_fields(results, measure, "devices")):
             yield (
                 detail_rank if index else rank,
                 leader_against_next("System against system", field, measure),
@@ -109,8 +113,8 @@ def per_watt(tables: Tables) -> Iterator[Ranked]:
     for results, _, rank in tables.works():
         powered = [result for result in results if result["per_watt"] and result["power_scope"]]
         # Node power counts the idle GPUs too, so the widest run is the fairest.
-        if fields := like_fields(powered, PER_WATT, "power_scope"):
-            scope = wording.scope(fields[-1][0])
+        if fields := like_fields(powered, PER_WATT, "devices", "power_scope"):
+            scope = wording.scope(*fields[-1][:2])
             yield rank, leader_against_next("Per watt", fields[-1], PER_WATT, scope)
         elif powered and rank < Rank.MINOR:
             fastest = best(representative(powered))
@@ -129,7 +133,7 @@ def _plain_and_tuned(results: list[Result], column: str) -> list[list[Result]]:
     pairs = []
     for group in grouped((r for r in results if r.value.low > 0), lambda result: result.protocol(column)):
         plain = next((result for cell in plainest for result in group if result[column] == cell), None)
-        if plain and (others := [result for result in group if result[column] != plain[column]]):
+        if plain and (others := [result for result in group if result[column] not in (plain[column], "")]):
             pairs.append([plain, best(others)])
     by_system = grouped(pairs, lambda pair: pair[0]["system"])
     chosen = [max(own, key=lambda pair: (-pair[0].devices, best(pair).merit)) for own in by_system]
@@ -141,8 +145,8 @@ def speed_ups(tables: Tables) -> Iterator[Ranked]:
         for column, topic in (("precision", "Precision"), ("xla", "XLA")):
             for index, pair in enumerate(_plain_and_tuned(results, column)):
                 rest = wording.settings(pair[0], [key for key in wording.SETTINGS if key != column])
-                detail = ", ".join(filter(None, [wording.devices(pair[0]) * (not pair[0].is_cpu), rest]))
-                shared = f"{wording.work(pair[0])} on {wording.system(pair[0], detail)}"
+                devices = wording.devices(pair[0]) * (not pair[0].is_cpu)
+                shared = f"{wording.work(pair[0])} on {wording.system(pair[0], devices, rest)}"
                 names = [wording.setting(side, column).replace("no XLA", "plain execution") for side in pair]
                 finding = _contrast(topic, pair, names, shared, SPEED)
                 is_unclear = finding.headline == wording.NO_CLEAR_DIFFERENCE

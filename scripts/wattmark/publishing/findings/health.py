@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from wattmark.analysis.cards import FAULTS
+from wattmark.analysis.work import held_text
 from wattmark.publishing.findings import wording
 from wattmark.publishing.findings.finding import Finding, Rank, Ranked
 from wattmark.publishing.findings.results import NEVER_HIGHLIGHTED, Row, Tables, flags_of, grouped
@@ -47,7 +49,7 @@ def slow_cards(tables: Tables) -> Iterator[Ranked]:
     rows = [row for row in tables.table("gpus") if not flags_of(row) & NEVER_HIGHLIGHTED]
     for own in grouped(rows, lambda row: row["system"]):
         name, count = tables.system(own[0]), len(set(map(card, own)))
-        amiss = [row for row in own if row["verdict"] in ("slower", "failed")]
+        amiss = [row for row in own if row["verdict"] in FAULTS]
         if faulty := grouped(amiss, card):
             text = f"On {name}, {_first_few(list(map(_card_fault, faulty)), 'gpus.csv')}"
             text += " It rests on single runs." * any(row["repeats"] == "1" for row in amiss)
@@ -88,7 +90,7 @@ def endurance(tables: Tables) -> Iterator[Ranked]:
         change = change if round(span.median, 1) else "as it began"
         change += f" (a drop of {span.low:.1f}% to {span.high:.1f}% over the repeats)" * (span.runs > 1)
         text = (
-            f"Held for {worst.params['duration_s']:,.10g} s on {wording.devices(worst)}, "
+            f"{held_text(worst.params['duration_s']).capitalize()} on {wording.devices(worst)}, "
             f"{wording.work(worst)} on {wording.system(worst)} ends {change}"
             f"{', which is no clear drop' * (not is_clear)}." + wording.doubts(worst)
         )

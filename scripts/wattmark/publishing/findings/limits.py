@@ -22,7 +22,7 @@ PEAKS = {"peak_compute": "nominal_compute", "peak_bandwidth": "nominal_bandwidth
 
 def _beside(tables: Tables, result: Result, metric: str) -> Result | None:
     """Another metric of the same windows."""
-    others = tables.metric(result["kind"], metric)
+    others = (other for other in tables.metric(result["kind"], metric) if other.value.median > 0)
     return next((other for other in others if other.cells(*SAME_WINDOW) == result.cells(*SAME_WINDOW)), None)
 
 
@@ -44,7 +44,7 @@ def share_of_bound(tables: Tables, result: Result) -> tuple[float, list[Result]]
         roof
         for metric in PEAKS
         for roof in _peaks(tables, metric)
-        if roof.cells(*_SAME_ROOF) == result.cells(*_SAME_ROOF)
+        if roof.cells(*_SAME_ROOF) == result.cells(*_SAME_ROOF) and roof.value.median > 0
     ]
     if not (flops and traffic and len(own) == len(PEAKS)):
         return 0, []

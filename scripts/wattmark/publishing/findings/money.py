@@ -13,7 +13,7 @@ PRICE_UNITS = 1000
 
 
 def _for_the_price(results: list[Result], costs: dict[tuple[str, ...], Row]) -> Finding | None:
-    """Of whole nodes only, since that is what a price buys."""
+    """Of whole nodes only, since that is what a price buys, whatever their number of GPUs."""
 
     def span(result: Result) -> Span:
         row = costs[result.cells(*SAME_WINDOW)]
@@ -25,7 +25,7 @@ def _for_the_price(results: list[Result], costs: dict[tuple[str, ...], Row]) -> 
     currency = costs[priced[0].cells(*SAME_WINDOW)]["currency"] or "units of money"
     measure = Measure(span, f" per {PRICE_UNITS:,} {currency}", "gives {} the rate for the money of")
     if fields := like_fields(priced, measure):
-        return leader_against_next("For the price", fields[-1], measure)
+        return leader_against_next("For the price", fields[0], measure)
     top = best(representative(priced))
     unit = top["unit"] + measure.unit_suffix
     text = (

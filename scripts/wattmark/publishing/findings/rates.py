@@ -50,7 +50,7 @@ def _widest_curves(results: list[Result]) -> list[tuple[Result, Result]]:
         if one.devices == 1 and any(result.devices > 1 for result in curve)
     ]
     return [
-        max(pairs, key=lambda pair: (pair[1].devices, pair[1].merit))
+        max(pairs, key=lambda pair: (pair[1].devices, pair[1].merit, pair[0].merit))
         for pairs in grouped(ends, lambda pair: pair[0]["system"])
     ]
 

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from wattmark.analysis.spreadsheet import read_table
+from wattmark.analysis.work import work_in
+from wattmark.files import canonical_json
 from wattmark.publishing.captions import workload_order, workload_title
 from wattmark.publishing.findings.finding import Rank
 from wattmark.publishing.findings.spread import Span
@@ -39,6 +41,7 @@ class Result:
     row: Row
     label: str
     params: dict[str, Any]
+    node_gpus: int  # 0 if unknown
 
     def __getitem__(self, column: str) -> str:
         return self.row[column]
@@ -79,6 +82,12 @@ class Result:
     def card(self) -> int | None:
         """The GPU that `each_gpu` moved it to. Only findings about faults look at other cards."""
         return self.params.get(OTHER_CARD)
+
+    @property
+    def other_work(self) -> str:
+        """What `compare` would not pair, beyond the columns and what each system may tune."""
+        left_out = ("batch_size", "tuned", "command", "metric")
+        return canonical_json({k: value for k, value in work_in(self.params).items() if k not in left_out})
 
     @property
     def title(self) -> str:
@@ -164,10 +173,12 @@ def _current(results: list[Result]) -> list[Result]:
 
 
 def read_results(folder: Path) -> Tables:
-    labels = {row["system"]: row["label"] for row in read_table(folder / "systems.csv")}
+    systems = read_table(folder / "systems.csv")
+    labels = {row["system"]: row["label"] for row in systems}
+    gpus = {row["system"]: int(row["gpu_count"] or 0) for row in systems}
     summary = [row for row in read_table(folder / "summary.csv") if row["origin"] != "reference"]
     results = [
-        Result(row, labels[row["system"]], json.loads(row["params"]))
+        Result(row, labels[row["system"]], json.loads(row["params"]), gpus[row["system"]])
         for row in summary
         if row["median"] and row["burst"] != "true" and not flags_of(row) & NEVER_HIGHLIGHTED
     ]

@@ -16,20 +16,22 @@ class Span(NamedTuple):
 
     @classmethod
     def of(cls, median: str, low: str, high: str, runs: str) -> "Span":
-        """From a table's cells. An imported table may give no range, which leaves it as unsure as one run."""
-        if not (low and high):
-            return cls(float(median), float(median), float(median), 1)
-        return cls(float(median), float(low), float(high), int(runs or 1 + (low != high)))
+        """From a table's cells. An imported row that lacks an end is as unsure as one run."""
+        count = int(runs or 1 + (low != high)) if low and high else 1
+        return cls(float(median), float(low or median), float(high or median), count)
 
 
 def why_unclear(first: Span, second: Span) -> str | None:
     """None if one is clearly above the other."""
     lower, upper = sorted((first, second))
-    gap = upper.low - lower.high
+    shift, gap = upper.median - lower.median, upper.low - lower.high
+    if gap > LEAST_DIFFERENCE_OF_SINGLE_RUNS * abs(lower.high):
+        return None
     if min(first.runs, second.runs) < 2:
-        is_large = gap > LEAST_DIFFERENCE_OF_SINGLE_RUNS * abs(lower.high)
-        return None if is_large else "a single run leaves the spread unknown"
+        return "a single run leaves the spread unknown"
     if gap <= 0:
         return "the ranges overlap"
-    is_sliver = upper.median - lower.median < LEAST_DIFFERENCE * abs(lower.median)
-    return f"the medians are within {LEAST_DIFFERENCE:.0%}" if is_sliver else None
+    if shift < LEAST_DIFFERENCE * abs(lower.median):
+        return f"the medians are within {LEAST_DIFFERENCE:.0%}"
+    widest = max(first.high - first.low, second.high - second.low)
+    return "the repeats differ by more than the medians" if shift <= widest else None

@@ -52,9 +52,9 @@ def listed(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def system(result: Result, detail: str = "") -> str:
+def system(result: Result, *details: str) -> str:
     is_cpu, is_imported = result.is_cpu and "CPU" not in result.label, result["origin"] == "imported"
-    return result.label + bracketed("CPU" * is_cpu, "imported" * is_imported, detail)
+    return result.label + bracketed("CPU" * is_cpu, "imported" * is_imported, *details)
 
 
 def devices(result: Result) -> str:
@@ -73,8 +73,12 @@ def work(result: Result) -> str:
 
 def setting(result: Result, column: str) -> str:
     cell = result[column]
+    if not cell and column == "precision" and result.cells("origin", "unit") == ("imported", "images/s"):
+        return "precision not stated"
     if not cell or (column == "backend" and result["engine"]):  # a framework's follows from the device
         return ""
+    if column == "engine" and result.params.get("tuned"):
+        return f"tuned {NAMES.get(cell, cell)}"
     if column == "case":
         return case_text(json.loads(cell))
     words = {"xla": "XLA" if cell == "true" else "no XLA", "batch_size": f"batch {cell}"}
@@ -90,8 +94,18 @@ def bracketed(*parts: str) -> str:
     return f" ({text})" if text else ""
 
 
-def scope(result: Result) -> str:
-    return SCOPES.get(result["power_scope"], "power of an unstated scope")
+def scope(*results: Result) -> str:
+    """Of results that share one. A node's power holds that of the GPUs which the work left idle."""
+    idle = [
+        result.label
+        for result in results
+        if "gpu" in result["power_scope"]
+        and result.devices * (not result.is_cpu) < result.node_gpus
+        and result["origin"] == "measured"  # a log may cover any of its node's GPUs
+    ]
+    whose = f" of {listed(idle)}" * (len(results) > 1)
+    covered = SCOPES.get(results[0]["power_scope"], "power of an unstated scope")
+    return covered + f", with the idle GPUs{whose}" * bool(idle)
 
 
 def power(result: Result) -> str:
@@ -112,6 +126,8 @@ def doubts(*results: Result, spans: Sequence[Span] = ()) -> str:
     """Sentences to end a finding with. `spans` are the figures quoted, if they are not the results."""
     singles = sum(span.runs < 2 for span in spans or [result.value for result in results])
     basis = {0: "", 1: " It rests on a single run."}.get(singles, " It rests on single runs.")
+    if any(result["repeats"] != "1" and not (result["min"] and result["max"]) for result in results):
+        basis = " It rests on a table that gives no range."
     return basis + flagged(*(result.row for result in results), but=["few_repeats"] * bool(singles))
 
 

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from wattmark import __version__, paths
 from wattmark.analysis.provenance import damaged_records, series_of
 from wattmark.analysis.spreadsheet import read_table
+from wattmark.analysis.work import env_of
 from wattmark.files import write_by_rename
 from wattmark.publishing.captions import workload_order, workload_title
 from wattmark.publishing.catalogue import Plate, catalogue
@@ -94,7 +95,7 @@ def write_report(study: Study, results: Path) -> None:
     labels = {row["system"]: row["label"] for row in systems}
     runs, plates, found = sheets.one_row_a_run(run_rows), catalogue(study, results), findings(results)
     measured = [labels[name] for name in dict.fromkeys(row["system"] for row in summary)]
-    stored_envs = [json.loads(params).get("env", {}) for params in {row["params"] for row in runs}]
+    stored_envs = [env_of(json.loads(params)) for params in {row["params"] for row in runs}]
     hide = privacy.censor([*stored_envs, *(system.env for system in (study.systems or {}).values())])
     highlights = [finding for finding in found if not finding.is_warning]
     warnings = [finding for finding in found if finding.is_warning]

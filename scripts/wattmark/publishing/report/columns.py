@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from functools import cache
 
+from wattmark.analysis.work import held_text
 from wattmark.publishing.findings.wording import FAILURES, NAMES, SCOPES
 from wattmark.publishing.report.grid import Column, Row, number, prose, word
 from wattmark.records.cases import case_text
@@ -45,10 +46,10 @@ def _case(case: str) -> str:
     return case_text(json.loads(case or "{}"))
 
 
-def _setting(row: Row) -> str:
+def setting(row: Row) -> str:
     is_logical = row["device_kind"] == "cpu" and row["devices"] != "1"
     params = json.loads(row["params"])
-    card = params.get(OTHER_CARD, row["device_ids"] if "device_ids" in params else None)
+    card = params.get(OTHER_CARD)
     words = [
         row["mode"].replace("_", " "),
         row["precision"],
@@ -59,7 +60,7 @@ def _setting(row: Row) -> str:
         f"{row['devices']} logical devices" * is_logical,
         f"on GPU {card}" * (card is not None),
         "largest batch" * (params.get("batch_size") == "auto"),
-        f"held for {params['duration_s']:,.10g} s" if "duration_s" in params else "",
+        held_text(params.get("duration_s")),
         "burst" * (row.get("burst") == "true"),
     ]
     return ", ".join(filter(None, words))
@@ -67,7 +68,7 @@ def _setting(row: Row) -> str:
 
 WORKLOAD = word("Workload", "workload")
 SERIES = number("Series", "series")
-SETTING = [prose("Setting", _setting), number("GPUs", _devices), number("Batch", "batch_size")]
+SETTING = [prose("Setting", setting), number("GPUs", _devices), number("Batch", "batch_size")]
 METRIC = word("Metric", lambda row: row["metric"].replace("_", " "))
 UNIT = word("Unit", lambda row: row["unit"] + " (lower is better)" * (row.get("better") == "lower"), "name")
 SPREAD = [

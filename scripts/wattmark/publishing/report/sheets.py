@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Mapping
 
+from wattmark.analysis.cards import FAULTS
 from wattmark.publishing.captions import workload_order
 from wattmark.publishing.findings.results import flags_of, grouped
 from wattmark.publishing.report import columns
@@ -24,7 +25,7 @@ Labels = Mapping[str, str]
 # Ladders give a study of 10,000 runs many times that many rows, which would make the page slow.
 MOST_OTHER_ROWS = 2_000
 NO_FAULT = ("skipped", "out_of_memory")
-_SHOWN_ELSEWHERE = {"cases", "other_card", "device_ids", "duration_s", "batch_size"}
+_SHOWN_ELSEWHERE = {"cases", "other_card", "duration_s", "batch_size"}
 _PRIVATE = {"env", "setup"}
 
 
@@ -36,11 +37,8 @@ def _protocol(rows: list[Row]) -> list[Column]:
 
     differing: set[str] = set()
     for twins in grouped(rows, lambda row: (row["system"], row["metric"], *(c.cell(row) for c in SETTING))):
-        if len(twins) > 1:
-            ways = list(map(params, twins))
-            differing |= {
-                key for way in ways for key in way if way[key] != ways[0].get(key) or key not in ways[-1]
-            }
+        ways = list(map(params, twins))
+        differing |= {key for way in ways for key in way if any(way[key] != other.get(key) for other in ways)}
 
     def text(row: Row) -> str:
         own = ((key, value) for key, value in params(row).items() if key in differing)
@@ -86,7 +84,7 @@ def cost(rows: list[Row], labels: Labels, currency: str | None) -> list[Grid]:
     )
     share = word(
         "Charged",
-        lambda row: "" if row["whole_node"] == "true" else f"{row['devices']} of {row['gpus_priced']} GPUs",
+        lambda row: f"{row['devices']} of {row['gpus_priced']} GPUs" * (row["device_kind"] == "gpu"),
     )
     priced = [row for row in rows if row["per_price_share"]]
     note = "A run on some of a node's GPUs is charged that share of the node's price."
@@ -107,19 +105,24 @@ def cost(rows: list[Row], labels: Labels, currency: str | None) -> list[Grid]:
 
 
 def cards(rows: list[Row], labels: Labels) -> Grid | None:
+    """Faults first, and the verdict to the left, since the table is both long and wide."""
+
+    def work(row: Row) -> str:
+        batch = f"batch {row['batch_size']}" * bool(row["batch_size"])
+        words = [row["workload"], columns.setting(row), batch, "at its end" * (row["metric"] == "at_end")]
+        return ", ".join(filter(None, words))
+
+    def change(row: Row) -> str:
+        return row["change_percent"] and str(round(float(row["change_percent"]), 1) or 0)
+
     shown = [
-        *(
-            columns.system(labels),
-            WORKLOAD,
-            SETTING[0],
-            SETTING[2],
-            word("Host", "host"),
-            number("GPU", "gpu"),
-        ),
-        *(word("PCI address", "pci_address"), *SPREAD, number("Against the others, %", "change_percent")),
-        *(word("Verdict", "verdict"), number("Power, W", "gpu_power_w"), FLAGGED),
+        *(columns.system(labels), number("GPU", "gpu"), word("Verdict", "verdict")),
+        *(number("Against the others, %", change), word("Work", work, "prose cause"), *SPREAD),
+        *(number("GPU power, W", "gpu_power_w"), FLAGGED),
+        *(word("Host", "host"), word("PCI address", "pci_address")),
     ]
-    return grid("Each card on the same work", shown, rows)
+    faults_first = sorted(rows, key=lambda row: (row["verdict"] not in FAULTS, not row["finding"]))
+    return grid("Each card on the same work", shown, faults_first)
 
 
 def references(rows: list[Row]) -> tuple[Grid | None, Grid | None]:
