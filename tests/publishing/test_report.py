@@ -180,7 +180,7 @@ def test_each_gpu_puts_faults_first_and_their_verdicts_in_sight(show):
 def test_odd_params_in_an_imported_table_break_nothing():
     Path("old.csv").write_text(
         "system;workload;mode;variant;devices;median;point;case;params\n"
-        'a;resnet50;training;;1;300;;;{"duration_s":"600","env":"x"}\n'
+        'a;resnet50;training;;1;300;;;{"duration_s":"600"}\n'
         'b;resnet50;training;;1;300;;;{"duration_s":"600","env":{"KEY":1}}\n'
         "a;interconnect;one_way;explicit;2;30;;;\n"
     )

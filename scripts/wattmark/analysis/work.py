@@ -26,9 +26,8 @@ def work_in(settings: Mapping[str, Any]) -> Settings:
 
 
 def env_of(settings: Mapping[str, Any]) -> dict[str, str]:
-    """An imported table may hold anything there."""
-    env = settings.get("env")
-    return {name: str(value) for name, value in env.items()} if isinstance(env, dict) else {}
+    """An imported table may give a value as a number."""
+    return {name: str(value) for name, value in settings.get("env", {}).items()}
 
 
 def card_of(point: Point) -> int | None:
