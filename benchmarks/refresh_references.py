@@ -12,10 +12,17 @@ NAME = "h100"
 
 def is_wanted(row):
     """Sustained results. Bursts would make the table long, and links belong to a node and not to its GPU."""
-    is_sustained = row["burst"] != "true" and "duration_s" not in row["params"]
+    is_roof = row["variant"] == "bandwidth"  # a precision's roofline needs it, though it may be a burst
+    is_sustained = (row["burst"] != "true" or is_roof) and "duration_s" not in row["params"]
     is_sound = row["median"] and row["origin"] == "measured" and "older_series" not in row["flags"]
     is_built_in = row["workload"] == row["kind"] != "interconnect"
-    return is_sustained and is_sound and is_built_in and row["in_study"] == "true" and not row.get("card")
+    return (
+        is_sustained
+        and is_sound
+        and is_built_in
+        and row["in_study"] == "true"
+        and row["other_card"] != "true"
+    )
 
 
 def refreshed(table, results, system=None):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from support.records import store_command
+from wattmark.figures import data, keys, scaling, settings, style
 from wattmark.sensors import amd_links, amd_power
 from wattmark.study.config import Study
 from wattmark.workflow import drawings, invocation, outputs
@@ -18,6 +19,12 @@ def test_names_that_have_moved():
     assert timing.SPARE_STEPS_SHARE == 0.03
     assert callable(amd_power.energy_counter)
     assert amd_links.find_fabric(Path("sys"), {}).links == {}
+
+
+def test_names_for_a_users_figure():
+    assert data.setting_name("jax", "training", "fp32", "true", "") == "training, fp32 + XLA, jax"
+    assert (data.by_setting, scaling.note_batches) == (settings.by_setting, keys.note_batches)
+    assert (data.BACKEND_NAMES["hip"], style.MOST_FLAGGED_SYSTEMS) == ("HIP", 8)
 
 
 def test_what_there_is_to_draw():

@@ -53,7 +53,7 @@ def test_large_prices_may_be_grouped_several_times():
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("systems: {a: {price: 12.000}}", "systems.a.price: '12.000' is ambiguous.* Write 12000 or 12.0000"),
+        ("systems: {a: {price: 12.000}}", "systems.a.price: '12.000' is ambiguous.* Write 12000 for the"),
         ("electricity_price: 1,250", "electricity_price: '1,250' is ambiguous"),
         ("systems: {a: {price: 12,000}}", "a comma ends a value"),
         ("systems: {a: {price: 12k}}", "'12k' is no price"),
@@ -65,6 +65,7 @@ def test_large_prices_may_be_grouped_several_times():
         ("electricity_price: 30¢", "whole units of the currency"),
         ("electricity_price: 90 EUR/MWh", "is no price"),
         ("currency: EUR\nsystems: {a: {price: $5}}", r"`systems.a.price` is in \$, and `currency` in EUR"),
+        ("currency: USD\nsystems: {a: {price: A$5}}", "one currency"),
         ("electricity_price: £0.3/kWh\nsystems: {a: {price: 5 EUR}}", "one currency"),
     ],
 )

@@ -84,7 +84,8 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(name, data):
 def test_power_is_the_sum_of_each_gpus_mean(polls, fields, units):
     expected = pytest.approx(sum(map(statistics.fmean, zip(*polls, strict=True))), abs=0.001)
     assert facts(nvidia(polls, fields, units=units))["mean_power_w"] == expected
-    assert facts(nvidia(polls, ["timestamp", "power.draw"], header=False))["mean_power_w"] == expected
+    if len({watts for poll in polls[:-1] for watts in poll}) > 1:  # or it could be a limit
+        assert facts(nvidia(polls, ["timestamp", "power.draw"], header=False))["mean_power_w"] == expected
     assert facts("".join(map(rocm, polls)))["mean_power_w"] == expected
 
 

@@ -57,6 +57,11 @@ def test_what_a_headerless_log_does_not_show_is_asked_for():
     assert inspected(text, "--columns", "timestamp,temperature.gpu,power.draw")["mean_power_w"] == 345
 
 
+def test_a_headerless_limit_is_not_taken_for_the_draw():
+    with pytest.raises(RefusedError, match=r"never change, like a limit's.*--columns"):
+        inspected(nvidia([(100, 200)] * 11, ["timestamp", "index", "power.limit"], header=False))
+
+
 def test_the_number_of_gpus_is_asked_for_if_nothing_shows_it():
     text = nvidia(POLLS, ["power.draw"])
     with pytest.raises(RefusedError, match="give --gpus-logged"):
@@ -182,7 +187,9 @@ def test_turbostat_counts_each_package_once(text, options):
 def test_a_logger_that_was_started_again_is_not_taken_for_many_gpus():
     def sessions(count, fields, **options):
         starts_s = range(START_S, START_S + 600 * count, 600)
-        return "".join(nvidia([(200,)] * 20, fields, start_s=at, period_s=0.1, **options) for at in starts_s)
+        return "".join(
+            nvidia([(199,), (201,)] * 10, fields, start_s=at, period_s=0.1, **options) for at in starts_s
+        )
 
     timed = ["timestamp", "power.draw"]
     for text in (sessions(2, ["power.draw"]), sessions(5, timed), sessions(2, timed, header=False)):

@@ -6,7 +6,7 @@ from support.records import make_tables, store_command, store_run
 from support.stored import store_metrics
 from wattmark import paths
 from wattmark.analysis.manifest import Manifest
-from wattmark.figures.registry import FIGURES
+from wattmark.figures.registry import FIGURES, draw_workload
 from wattmark.publishing.captions import CAPTIONS, WORKLOAD_TITLES
 from wattmark.publishing.catalogue import catalogue
 from wattmark.study.config import Study
@@ -19,6 +19,16 @@ from wattmark.workloads.registry import BUILT_IN
 def test_every_figure_has_a_caption_and_every_workload_a_title():
     assert CAPTIONS.keys() == {*FIGURES, "topology"}
     assert WORKLOAD_TITLES.keys() == {*BUILT_IN, "command"}
+
+
+def test_a_users_own_figure_needs_no_caption(monkeypatch):
+    monkeypatch.setitem(FIGURES, "mine", FIGURES["scaling"])
+    monkeypatch.setattr(type(BUILT_IN["resnet50"]), "figures", ("mine", "scaling"))
+    store_run("a", 1)
+    make_tables()
+    draw_workload("resnet50", paths.RESULTS, paths.FIGURES)
+    titles = [plate.title for plate in catalogue(Study(), paths.RESULTS)]
+    assert titles == [CAPTIONS["scaling"][0], "mine"]
 
 
 def test_it_is_in_reading_order_and_without_stale_files():

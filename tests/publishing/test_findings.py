@@ -199,7 +199,8 @@ def test_failures_are_counted_and_running_out_of_memory_is_none():
     assert "2 crashed and 1 ran out of time" in finding.text
 
 
-def test_the_solver_is_set_against_the_roofs_of_its_own_series():
+@pytest.mark.parametrize("memory_precision", ["fp64", "fp32"])
+def test_the_solver_is_set_against_the_roofs_of_its_own_series(memory_precision):
     kernel = {"backend": "cuda", "precision": "fp64"}
     solver = {
         "cell_updates": (1e10, "cells/s"),
@@ -214,7 +215,8 @@ def test_the_solver_is_set_against_the_roofs_of_its_own_series():
             ("bandwidth", "GB/s", 3200, 4e3),
         ):
             metrics = {f"peak_{what}": (peak, unit), f"nominal_{what}": (nominal, unit)}
-            store_metrics("a", "roofline", metrics, series=series, variant=what, **kernel)
+            own = kernel | ({"precision": memory_precision} if what == "bandwidth" else {})
+            store_metrics("a", "roofline", metrics, series=series, variant=what, **own)
 
     store_roofs(series=1)
     assert "bound" not in found("Detonation", repeats=1)[0].text

@@ -104,7 +104,7 @@ def _value(numbers: Data | None) -> str:
     if not numbers:
         return "-"
     if numbers["runs"] == 1 or not numbers["median"]:
-        return f"{numbers['median']:.5g}{' (1 run)' if numbers['runs'] == 1 else ''}"
+        return f"{numbers['median']:.5g}{' (no range)' if numbers['runs'] == 1 else ''}"
     return f"{numbers['median']:.5g} +-{50 * (numbers['max'] - numbers['min']) / abs(numbers['median']):.1f}%"
 
 

@@ -1,5 +1,6 @@
 """One workload's rows of the tables, and the choice of which rows a figure shows."""
 
+import importlib
 import json
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from wattmark.analysis.references import REFERENCE_COLUMNS, REFERENCES_FILE
 from wattmark.analysis.spreadsheet import read_table
 from wattmark.analysis.summary import SUMMARY_COLUMNS
 from wattmark.analysis.traces import TRACE_COLUMNS
+from wattmark.figures.looks import BACKEND_NAMES as BACKEND_NAMES
 from wattmark.figures.looks import Looks
 
 Frame: TypeAlias = pd.DataFrame
@@ -211,6 +213,13 @@ def by_system(rows: Frame) -> list[Frame]:
 
 def devices_name(count: int, device_kind: str) -> str:
     return "CPU" if device_kind == "cpu" else f"{count} GPU{'s' if count > 1 else ''}"
+
+
+def __getattr__(name: str) -> object:
+    """Users' figures import these two from here. Their module imports this one, so it is loaded late."""
+    if name not in ("by_setting", "setting_name"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module("wattmark.figures.settings"), name)
 
 
 def batch_name(rows: Frame) -> str:

@@ -12,6 +12,7 @@ from wattmark.figures.data import Frame, batch_name, by_system
 from wattmark.figures.settings import joined
 
 Panels = dict[str, Frame]
+Corner = Literal["upper left", "lower left"]
 LINE_IN = 0.17
 LONGEST_LINE = 84
 
@@ -55,26 +56,28 @@ def key(
         style.legend(figure, rows, list(map(detail, by_system(rows))))
 
 
-def key_with_batches(
-    figure: Figure, axes: list[Axes], settings: Panels, corner: Literal["upper left", "lower left"]
-) -> None:
+def key_with_batches(figure: Figure, axes: list[Axes], settings: Panels, corner: Corner) -> None:
     """A system's batch size may differ from panel to panel."""
     if _engines_differ(settings):
         key(figure, axes, settings, batch_name)
         return
     key(figure, axes, settings)
     for axis, panel in zip(axes, settings.values(), strict=True):
-        systems = by_system(panel)
-        names = list(map(batch_name, systems))
-        if len(set(names)) == 1:
-            axis.set_title(", ".join(filter(None, [axis.get_title(), names[0]])))
-        else:
-            axis.legend(
-                list(map(style.handle, systems)),
-                [name or "batch not stated" for name in names],
-                loc=corner,
-                fontsize=7,
-                ncols=1 + len(names) // 5,
-                handlelength=1,
-                columnspacing=1,
-            )
+        note_batches(axis, panel, corner)
+
+
+def note_batches(axis: Axes, rows: Frame, corner: Corner) -> None:
+    systems = by_system(rows)
+    names = list(map(batch_name, systems))
+    if len(set(names)) == 1:
+        axis.set_title(", ".join(filter(None, [axis.get_title(), names[0]])))
+    else:
+        axis.legend(
+            list(map(style.handle, systems)),
+            [name or "batch not stated" for name in names],
+            loc=corner,
+            fontsize=7,
+            ncols=1 + len(names) // 5,
+            handlelength=1,
+            columnspacing=1,
+        )

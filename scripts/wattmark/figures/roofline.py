@@ -107,6 +107,8 @@ def draw(data: Data) -> style.Drawn:
     style.legend(figure, rows)
     is_others = rows["params"].str.contains('"imported_from":').any()
     held = "each held for seconds" + " (another tool's are its best points)" * bool(is_others)
+    brief = rows[(rows["metric"] == "peak_bandwidth") & (rows["burst"] == "true")]["precision"]
+    held += f" but for the bandwidth in {' and '.join(sorted(set(brief)))}" * bool(len(brief))
     notes = [
         f"Lines: the roofs, {held}, with a tick at the ridge. Dotted: nominal, where known.",
         "Under each panel: peak compute (its share of nominal), peak bandwidth, and the ridge.",

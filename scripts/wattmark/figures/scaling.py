@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from wattmark.figures import keys, style
 from wattmark.figures.data import Data, Frame, by_system, direction, one_batch_each
+from wattmark.figures.keys import note_batches as note_batches
 from wattmark.figures.settings import by_setting, joined
 
 TITLE = "result by number of devices"

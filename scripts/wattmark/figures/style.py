@@ -37,6 +37,7 @@ RC: dict[Any, Any] = {
     "savefig.dpi": 130,
 }
 NARROWEST_IN = 7.0
+MOST_FLAGGED_SYSTEMS = footnote.MOST_FLAGGED_SYSTEMS
 _FOOTNOTE_CHARACTERS_AN_INCH = 15
 NO_SIZE = "No result states its size, which an imported table gives in the column `case`."
 
@@ -161,11 +162,16 @@ def leave_room_for_text(axes: list[Axes], rows: Frame, column: str, factor: floa
         axis.set_xlim(min(rows[column].min() * factor, 0), max(rows[column].max() * factor, 0) or 1)
 
 
+class _PlainMinorLabels(LogFormatter):
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return super().__call__(x, pos) and f"{x:,.10g}"
+
+
 def plain_log_labels(*axes: Axis) -> None:
     """Matplotlib's own are mathematics, which is turned off so that users' text stays text."""
     for axis in axes:
         axis.set_major_formatter(lambda value, _: f"{value:,.10g}")
-        axis.set_minor_formatter(LogFormatter(minor_thresholds=(1.2, 0.4)))
+        axis.set_minor_formatter(_PlainMinorLabels(minor_thresholds=(1.2, 0.4)))
 
 
 def handle(system: Frame) -> Line2D:

@@ -21,6 +21,7 @@ FIELDS = {
     "clock": ("clocks.current.sm", "clocks.sm", "clocks.current.graphics", "clocks.gr"),
 }
 SAMPLED_ROWS = 2000
+LEAST_STEADY_ROWS = 10  # a real draw moves within so many
 _FIELD = re.compile(r"(power|utilization|memory|temperature|clocks|pci|fan)\.[a-z_.]+( \[.{1,5}\])?", re.I)
 _TIME = re.compile(r"\d{4}[/-]\d\d[/-]\d\d[ T]\d\d:\d\d:\d\d([.,]\d+)?")
 _WATTS = re.compile(r"\d+([.,]\d+)? ?W", re.I)
@@ -81,11 +82,14 @@ def _evident_roles(rows: list[list[str]]) -> dict[str, int]:
 
     devices = [index for index, column in enumerate(columns) if _is_index(column)] or mostly(_DEVICE)
     in_watts = mostly(_WATTS)
-    if len(in_watts) > 1:  # a limit stays as it is, though each GPU may have its own
-        owners = len(set(columns[devices[0]])) if devices else 1
-        in_watts = [index for index in in_watts if len(set(columns[index][:-1])) > owners] or in_watts
-    if len(in_watts) != 1:
+    # A limit stays as it is, though each GPU may have its own.
+    owners = len(set(columns[devices[0]])) if devices else 1
+    changing = [index for index in in_watts if len(set(columns[index][:-1])) > owners]
+    in_watts = changing or in_watts
+    may_be_a_limit = len(in_watts) == 1 and not changing and len(rows) > LEAST_STEADY_ROWS * owners
+    if len(in_watts) != 1 or may_be_a_limit:
         cause = f"{len(in_watts)} columns are in watts" if in_watts else "no column is in watts"
+        cause = "its watts never change, like a limit's" if may_be_a_limit else cause
         raise UserError(
             f"it has no header, and {cause}, so its power column is unknown. "
             "Give --columns the list that --query-gpu had."

@@ -91,6 +91,11 @@ DOCUMENTS = {
 }
 
 
+def figure_words(name: str) -> tuple[str, str]:
+    """Its title and caption. A figure that a user has registered need have neither."""
+    return CAPTIONS.get(name, (name, ""))
+
+
 def workload_title(workload: str, kind: str) -> str:
     return (WORKLOAD_TITLES.get(kind) if workload == kind else None) or workload
 

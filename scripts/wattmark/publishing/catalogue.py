@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wattmark.analysis.spreadsheet import read_table
-from wattmark.publishing.captions import CAPTIONS, SYSTEMS, workload_order, workload_title
+from wattmark.publishing.captions import CAPTIONS, SYSTEMS, figure_words, workload_order, workload_title
 from wattmark.study.config import Study
 from wattmark.workloads.registry import BUILT_IN, COMMAND
 
@@ -16,7 +16,7 @@ class Plate:
     """A figure, with its place in the study."""
 
     subject: str  # the workload, or for a diagram the system
-    name: str  # a key of CAPTIONS
+    name: str
     section: str
     title: str
     caption: str
@@ -39,7 +39,7 @@ def figure_names(kind: str, is_held: bool, is_priced: bool, is_on_each_gpu: bool
     """A workload's figures, in reading order."""
     own = BUILT_IN.get(kind, COMMAND).figures
     extras = {"endurance": is_held, "cost": is_priced and "per_watt" in own, "each_gpu": is_on_each_gpu}
-    return sorted([*own, *filter(extras.get, extras)], key=list(CAPTIONS).index)
+    return sorted([*own, *filter(extras.get, extras)], key=[*CAPTIONS, *own].index)
 
 
 def _reasons(table: Path) -> tuple[str, ...]:
@@ -53,7 +53,7 @@ def _plates(results: Path, subject: str, name: str, section: str, title: str = "
     stem = results / "figures" / f"{subject}-{name}"
     if not (table := Path(f"{stem}.csv")).exists():
         return []
-    usual_title, caption = CAPTIONS[name]
+    usual_title, caption = figure_words(name)
     return [Plate(subject, name, section, title or usual_title, caption, stem, _reasons(table))]
 
 

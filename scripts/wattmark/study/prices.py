@@ -52,7 +52,7 @@ def _amount(value: Any, doubtful_mark: str) -> Any:
         whole, rest = digits.split(doubtful_mark)
         raise ValueError(
             f"{value!r} is ambiguous, since '{doubtful_mark}' may mark thousands or decimals. "
-            f"Write {whole}{rest} or {whole}.{rest}0"
+            f"Write {whole}{rest} for the first, or {whole}.{rest}0 for the second"
         )
     if re.fullmatch(r"\d*\.\d+|\d+", digits):
         return digits
@@ -78,6 +78,8 @@ def _agree(first: str, second: str) -> bool:
             return False
         if sign[-1] not in _NAMES:  # a sign that is not known here may be any other currency's
             return name.isalpha() and not any(re.fullmatch(known, name, re.I) for known in _NAMES.values())
+        if re.fullmatch("[A-Z]{3}", name) and not name.startswith(sign[:-1].replace("NT", "TW")):
+            return False  # A$ is no USD
         return name == sign[-1] or bool(re.fullmatch(_NAMES[sign[-1]], name, re.IGNORECASE))
 
     return first.lower()[:3] == second.lower()[:3] or stands_for(first, second) or stands_for(second, first)

@@ -155,6 +155,9 @@ def main() -> int:
     except OSError as error:
         log.error("%s. Finished runs are saved; mend that and run again.", error)
         return 1
+    except Exception:
+        log.exception("Wattmark failed:")  # Snakemake points the user at the log
+        return 1
     return 0
 
 

@@ -7,7 +7,7 @@ from snakemake.io import report
 
 from wattmark import paths
 from wattmark.files import write_by_rename
-from wattmark.publishing.captions import CAPTIONS, DOCUMENTS, SYSTEMS, workload_title
+from wattmark.publishing.captions import DOCUMENTS, SYSTEMS, figure_words, workload_title
 from wattmark.workflow.drawings import Kinds
 
 FORMATS = ("pdf", "svg", "png", "csv")
@@ -31,15 +31,12 @@ def _shown(file: str, name: str, category: str, title: str, caption: str) -> Any
     return report(file, caption=str(caption_file), category=category, labels=labels)
 
 
-def _words(figure: str) -> tuple[str, str]:
-    """Its title and caption. A figure that a user has registered need have neither."""
-    return CAPTIONS.get(figure, (figure, ""))
-
-
 def _figure(subject: str, name: str, category: str, title: str) -> list[Any]:
     stem = f"{paths.FIGURES}/{subject}-{name}"
     return [
-        _shown(f"{stem}.svg", name, category, title, _words(name)[1]) if form == "svg" else f"{stem}.{form}"
+        _shown(f"{stem}.svg", name, category, title, figure_words(name)[1])
+        if form == "svg"
+        else f"{stem}.{form}"
         for form in FORMATS
     ]
 
@@ -52,7 +49,7 @@ def figure_files(workload: str, figures: Kinds) -> list[Any]:
     return [
         file
         for name, kind in figures.items()
-        for file in _figure(workload, name, workload_title(workload, kind), _words(name)[0])
+        for file in _figure(workload, name, workload_title(workload, kind), figure_words(name)[0])
     ]
 
 

@@ -15,7 +15,8 @@ from wattmark.publishing.findings.results import (
     grouped,
 )
 
-_SAME_ROOF = ("system", "series", "device_kind", "backend", "precision")
+_SAME_MEMORY = ("system", "series", "device_kind", "backend")
+_SAME_ROOF = (*_SAME_MEMORY, "precision")
 PATHS = ("GPU to GPU", "host to GPU", "GPU to host")
 PEAKS = {"peak_compute": "nominal_compute", "peak_bandwidth": "nominal_bandwidth"}
 
@@ -35,20 +36,25 @@ def _peaks(tables: Tables, metric: str) -> list[Result]:
     ]
 
 
+def _roof(tables: Tables, metric: str, result: Result, same: tuple[str, ...]) -> Result | None:
+    own = [roof for roof in _peaks(tables, metric) if roof.cells(*same) == result.cells(*same)]
+    return best(own) if own and best(own).value.median > 0 else None
+
+
 def share_of_bound(tables: Tables, result: Result) -> tuple[float, list[Result]]:
     """Of the solver on one device, with the roofs of its own series; no roofs if there are none."""
     if result["kind"] != "detonation" or result.devices != 1:
         return 0, []
     flops, traffic = (_beside(tables, result, metric) for metric in ("flop_rate", "memory_rate"))
-    own = [
-        roof
-        for metric in PEAKS
-        for roof in _peaks(tables, metric)
-        if roof.cells(*_SAME_ROOF) == result.cells(*_SAME_ROOF) and roof.value.median > 0
-    ]
-    if not (flops and traffic and len(own) == len(PEAKS)):
+    compute = _roof(tables, "peak_compute", result, _SAME_ROOF)
+    # Reading is the same work in every precision, and on a GPU only one is sustained by default.
+    memory = _roof(tables, "peak_bandwidth", result, _SAME_ROOF) or _roof(
+        tables, "peak_bandwidth", result, _SAME_MEMORY
+    )
+    if not (flops and traffic and compute and memory):
         return 0, []
-    return max(flops.value.median / own[0].value.median, traffic.value.median / own[1].value.median), own
+    share = max(flops.value.median / compute.value.median, traffic.value.median / memory.value.median)
+    return share, [compute, memory]
 
 
 def roofs(tables: Tables) -> Iterator[Ranked]:
