@@ -119,6 +119,11 @@ def test_users_text_stays_text_in_the_page_and_its_figures(show):
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True]
 
 
+def test_the_title_promises_no_power_that_was_not_measured(show):
+    store_run("laptop", 3, power_w=None)
+    assert show().locator("h1").text_content() == "Performance of laptop"
+
+
 def test_a_study_with_no_records_has_a_page_that_says_so(show):
     assert show().locator("h1").text_content() == "Nothing is measured yet"
 

@@ -9,6 +9,7 @@ from wattmark.publishing.findings import wording
 from wattmark.publishing.findings.finding import Finding, Rank, Ranked
 from wattmark.publishing.findings.results import NEVER_HIGHLIGHTED, Row, Tables, flags_of, grouped
 from wattmark.publishing.findings.spread import LEAST_DIFFERENCE, LEAST_DIFFERENCE_OF_SINGLE_RUNS
+from wattmark.publishing.words import counted, listed
 
 MOST_NAMED = 3
 
@@ -31,7 +32,7 @@ def slow_links(tables: Tables) -> Iterator[Ranked]:
         links = [same[0] for same in grouped(rows, lambda row: (row["source"], row["target"]))]
         named = _first_few([row["finding"] for row in links], "links.csv")
         text = f"On {tables.system(links[0])}, {named}{wording.link_doubts(links)}"
-        yield Rank.FAULT, Finding("Slow links", wording.counted(len(links), "slow link"), text, True)
+        yield Rank.FAULT, Finding("Slow links", counted(len(links), "slow link"), text, True)
 
 
 def _card_fault(rows: list[Row]) -> str:
@@ -69,7 +70,7 @@ def wiring_faults(tables: Tables) -> Iterator[Ranked]:
     ):
         faults = _first_few([row["finding"] for row in rows], "topology.csv")
         text = f"{tables.labels[rows[0]['system']]} is not wired as it could be. {faults}"
-        yield Rank.FAULT, Finding("Wiring", wording.counted(len(rows), "wiring fault"), text, True)
+        yield Rank.FAULT, Finding("Wiring", counted(len(rows), "wiring fault"), text, True)
 
 
 def endurance(tables: Tables) -> Iterator[Ranked]:
@@ -104,7 +105,7 @@ def _places(tables: Tables, points: list[Row]) -> str:
         for row in points
     )
     named = [f"{count} of {place}" for place, count in counts.most_common(MOST_NAMED)]
-    return wording.listed(named + ["others"] * (len(counts) > MOST_NAMED))
+    return listed(named + ["others"] * (len(counts) > MOST_NAMED))
 
 
 def _points_with(tables: Tables, flag: str) -> dict[tuple[str, str], Row]:
@@ -116,16 +117,14 @@ def failures(tables: Tables) -> Iterator[Ranked]:
     if points := _points_with(tables, "failed"):
         runs = {row["record"]: row for row in tables.table("runs") if (row["system"], row["point"]) in points}
         fates = Counter(row["status"] for row in runs.values() if row["status"] in wording.FAILURES)
-        told = wording.listed(
-            [f"{count} {wording.FAILURES[status]}" for status, count in fates.most_common()]
-        )
+        told = listed([f"{count} {wording.FAILURES[status]}" for status, count in fates.most_common()])
         text = f"Points with no finished run: {_places(tables, list(points.values()))}."
         text += f" Of their runs, {told}." * bool(told)
-        yield Rank.FAILURE, Finding("Failures", f"{wording.counted(len(points), 'point')} failed", text, True)
+        yield Rank.FAILURE, Finding("Failures", f"{counted(len(points), 'point')} failed", text, True)
     if points := _points_with(tables, "loss_not_finite"):
         places = _places(tables, list(points.values()))
         text = f"Points whose loss went to NaN, so that they did not train: {places}. No finding uses them."
         yield (
             Rank.FAILURE,
-            Finding("Did not train", f"{wording.counted(len(points), 'point')} left out", text, True),
+            Finding("Did not train", f"{counted(len(points), 'point')} left out", text, True),
         )

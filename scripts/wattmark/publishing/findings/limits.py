@@ -14,6 +14,7 @@ from wattmark.publishing.findings.results import (
     flags_of,
     grouped,
 )
+from wattmark.publishing.words import counted, listed
 
 _SAME_MEMORY = ("system", "series", "device_kind", "backend")
 _SAME_ROOF = (*_SAME_MEMORY, "precision")
@@ -79,9 +80,9 @@ def roofs(tables: Tables) -> Iterator[Ranked]:
             figure = wording.amount(peak.value.median, peak["unit"])
             parts.append(f"{figure} {what}{wording.bracketed(share)}")
             headlines.append(share or figure)
-        backends = wording.listed(sorted({wording.setting(peak, "backend") for peak in shown} - {""}))
+        backends = listed(sorted({wording.setting(peak, "backend") for peak in shown} - {""}))
         text = (
-            f"{wording.system(shown[0])} sustains {wording.listed(parts)}"
+            f"{wording.system(shown[0])} sustains {listed(parts)}"
             + f", on {wording.devices(shown[0])}" * (not shown[0].is_cpu)
             + f" through {backends}" * bool(backends)
             + f".{wording.doubts(*shown)}"
@@ -103,11 +104,11 @@ def link_classes(tables: Tables) -> Iterator[Ranked]:
         )
         rates = [wording.amount(float(members[0]["class_median"]), members[0]["unit"]) for members in classes]
         parts = [
-            f"{wording.counted(len(members), 'link')} at {rate}"
+            f"{counted(len(members), 'link')} at {rate}"
             + wording.bracketed(*sorted({row["link_kind"] for row in members} - {UNKNOWN}))
             for members, rate in zip(classes, rates, strict=True)
         ]
-        text = f"From {links[0]['path']}, one way, {tables.system(links[0])} has {wording.listed(parts)}."
+        text = f"From {links[0]['path']}, one way, {tables.system(links[0])} has {listed(parts)}."
         yield (
             Rank.MINOR if index else Rank.HARDWARE,
             Finding("Links", rates[0], text + wording.link_doubts(links)),

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from wattmark.publishing.findings.results import Result, Row, flags_of
 from wattmark.publishing.findings.spread import Span
+from wattmark.publishing.words import counted, listed
 from wattmark.records.cases import case_text
 from wattmark.records.flags import FLAGS
 
@@ -42,14 +43,6 @@ def with_range(span: Span, unit: str) -> str:
 
 def times(ratio: float) -> str:
     return f"{number(ratio)} times"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def system(result: Result, *details: str) -> str:

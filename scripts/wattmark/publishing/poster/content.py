@@ -10,12 +10,12 @@ from wattmark.publishing.findings import Finding, findings
 from wattmark.publishing.poster import method
 from wattmark.publishing.poster.method import Rows
 from wattmark.publishing.poster.systems import MOST_CARDS, cards, diagram_key
-from wattmark.publishing.poster.words import LONGEST_NAME, clipped, counted, listed
+from wattmark.publishing.poster.words import LONGEST_NAME, clipped
+from wattmark.publishing.words import counted, default_title, some_of
 from wattmark.study.config import Study
 
 MOST_HIGHLIGHTS = 4
 LONGEST_UNIT = 30
-LONGEST_NAMES_IN_TITLE = 60
 
 
 @dataclass(frozen=True)
@@ -39,17 +39,6 @@ class Tables:
         """Of a study's only system, which no panel need name."""
         systems = {row["system"] for row in self.summary}
         return self.labels[systems.pop()] if len(systems) == 1 and not self.references else ""
-
-
-def _title(tables: Tables, labels: list[str]) -> str:
-    if not labels:
-        return "A study with no results yet"
-    names = listed(labels)
-    if len(labels) == 1 and "CPU" not in names and {row["device_kind"] for row in tables.summary} == {"cpu"}:
-        names += " (CPU)"
-    subject = "Speed and power" if any(row["power_w"] for row in tables.summary) else "Performance"
-    subject = f"{subject} of" if any(row["median"] for row in tables.summary) else "No results from"
-    return f"{subject} {names if len(names) <= LONGEST_NAMES_IN_TITLE else counted(len(labels), 'system')}"
 
 
 def _scope(summary: Rows) -> str:
@@ -90,15 +79,17 @@ def content(study: Study, results: Path, tables: Tables) -> dict[str, Any]:
     systems = cards(tables.systems, tables.topology, tables.summary)
     labels = [card["label"] for card in systems]
     recorded = {row["system"] for row in tables.summary}
-    waiting = listed((clipped(label, 40) for name, label in tables.labels.items() if name not in recorded), 4)
-    beyond = listed((clipped(label, 40) for label in labels[MOST_CARDS:]), 4)
+    waiting = some_of(
+        (clipped(label, 40) for name, label in tables.labels.items() if name not in recorded), 4
+    )
+    beyond = some_of((clipped(label, 40) for label in labels[MOST_CARDS:]), 4)
     notes = [
         diagram_key(systems[:MOST_CARDS]),
         beyond and f"Also in this study: {beyond}.",
         waiting and f"No records yet: {waiting}.",
     ]
     return {
-        "title": " ".join((poster.title or _title(tables, labels)).split()),
+        "title": " ".join((poster.title or default_title(tables.summary, labels)).split()),
         "authors": [" ".join(name.split()) for name in poster.authors],
         "affiliation": [" ".join(name.split()) for name in poster.affiliation],
         "contact": " ".join((poster.contact or "").split()),

@@ -5,7 +5,8 @@ from collections import Counter
 from wattmark.figures.per_watt import SCOPES
 from wattmark.publishing.captions import workload_title
 from wattmark.publishing.catalogue import Plate
-from wattmark.publishing.poster.words import clipped, counted, listed
+from wattmark.publishing.poster.words import clipped
+from wattmark.publishing.words import counted, some_of
 from wattmark.records.flags import FLAGS
 
 Rows = list[dict[str, str]]
@@ -29,7 +30,7 @@ def _protocol(numbers: Rows) -> str:
     if counts == [1]:
         text = "Each number is from a single run, so its spread is unknown."
     if measured := [row for row in numbers if row["origin"] == "measured"]:
-        efforts = listed(EFFORTS[row["effort"]] for row in measured if row["effort"] in EFFORTS)
+        efforts = some_of(EFFORTS[row["effort"]] for row in measured if row["effort"] in EFFORTS)
         text += f" Effort: {efforts}." * bool(efforts)
         if any(row["kind"] != "command" for row in measured):
             text += " Wattmark's workloads warm up, then are timed and checked in one run."
@@ -45,12 +46,12 @@ def _power(numbers: Rows, labels: dict[str, str]) -> str:
     systems: dict[str, list[str]] = {}
     for row in powered:
         systems.setdefault(SCOPES.get(row["power_scope"], "not stated"), []).append(labels[row["system"]])
-    scopes = [scope + f" ({listed(names, 2)})" * (len(systems) > 1) for scope, names in systems.items()]
+    scopes = [scope + f" ({some_of(names, 2)})" * (len(systems) > 1) for scope, names in systems.items()]
     text = f"Scope: {'; '.join(scopes)}. Fans, disks and power supplies are not counted."
     if any(row["origin"] == "measured" for row in powered):
         text += " Measured power covers the timed steps."
     lacking = {row["system"] for row in numbers} - {row["system"] for row in powered}
-    return text + f" None for {listed((labels[name] for name in sorted(lacking)), 3)}." * bool(lacking)
+    return text + f" None for {some_of((labels[name] for name in sorted(lacking)), 3)}." * bool(lacking)
 
 
 def _doubt(summary: Rows) -> str:
@@ -74,7 +75,7 @@ def _origins(summary: Rows, references: Rows, labels: dict[str, str]) -> str:
     imported = [row for row in summary if row["origin"] == "imported"]
     text = ""
     if imported:
-        names = listed((labels[row["system"]] for row in imported), 4)
+        names = some_of((labels[row["system"]] for row in imported), 4)
         total = counted(len(_points(imported)), "point")
         text = f"Imported, under the protocols of other tools: {total} of {names}."
     if references:
@@ -100,8 +101,8 @@ def sources(references: Rows) -> list[str]:
     for row in references:
         credited.setdefault((row["credit"], row["licence"]), []).append(row)
     return [
-        f"{listed(row['label'] for row in rows)}: {credit}, {licence}; "
-        + listed((row["source"].partition("/blob/")[0].removeprefix("https://") for row in rows), 3)
+        f"{some_of(row['label'] for row in rows)}: {credit}, {licence}; "
+        + some_of((row["source"].partition("/blob/")[0].removeprefix("https://") for row in rows), 3)
         + "."
         for (credit, licence), rows in credited.items()
     ]
@@ -119,10 +120,10 @@ def left_out(summary: Rows, plates: list[Plate], shown: list[Plate]) -> str:
         sentences.append("Scaling efficiency, which needs one system on one GPU and on several.")
     titles = {row["workload"]: clipped(workload_title(row["workload"], row["kind"]), 30) for row in summary}
     if failed := titles.keys() - {row["workload"] for row in numbers}:
-        sentences.append(f"{listed(titles[name] for name in sorted(failed))}: no run gave a number.")
+        sentences.append(f"{some_of(titles[name] for name in sorted(failed))}: no run gave a number.")
     if others := [plate for plate in plates if plate.has_content and plate not in shown]:
         unseen = {plate.subject for plate in others} - {plate.subject for plate in shown}
-        names = listed(titles[plate.subject] for plate in others if plate.subject in unseen)
+        names = some_of(titles[plate.subject] for plate in others if plate.subject in unseen)
         among = f", those of {names} among them" * bool(names)
         sentences.append(f"{counted(len(others), 'more figure')} in report.html{among}.")
     return " ".join(sentences)

@@ -8,7 +8,8 @@ from wattmark.figures.topology import _arrange
 from wattmark.figures.topology_text import Part, is_direct
 from wattmark.publishing.captions import workload_title
 from wattmark.publishing.poster.chart import MARKS
-from wattmark.publishing.poster.words import clipped, counted, listed
+from wattmark.publishing.poster.words import clipped
+from wattmark.publishing.words import counted, some_of
 
 MOST_CARDS = 8
 MOST_UNWIRED_GPUS = 16
@@ -85,7 +86,7 @@ def _hardware(system: dict[str, str], rows: list[Part]) -> list[tuple[str, str]]
     ]
     memory_gb = sum(float(host["memory_gb"] or 0) for host in _of(rows, "host"))
     facts = {
-        "Devices": listed(gpus, 3) or "No GPU",
+        "Devices": some_of(gpus, 3) or "No GPU",
         "Host": ", ".join(filter(None, [system["cpu"], _gib(memory_gb) * bool(memory_gb)])),
         "Links": _wiring(rows),
         "Software": system["driver"] and f"Driver {system['driver']}",
@@ -96,12 +97,12 @@ def _hardware(system: dict[str, str], rows: list[Part]) -> list[tuple[str, str]]
 def _logged(system: Part, points: list[Part]) -> list[tuple[str, str]]:
     """Another tool's log says what ran, and little of the node."""
     counts = sorted({int(row["devices"]) for row in points if row["device_kind"] == "gpu"})
-    work = listed((workload_title(row["workload"], row["kind"]) for row in points), 3)
+    work = some_of((workload_title(row["workload"], row["kind"]) for row in points), 3)
     facts = {
         "Devices": system["gpus"],
         "Host": system["cpu"],
-        "Work": work + (f" on {listed(map(str, counts))} GPU{'s' * (counts != [1])}" if counts else ""),
-        "Software": listed((row["engine"] for row in points if row["engine"]), 3),
+        "Work": work + (f" on {some_of(map(str, counts))} GPU{'s' * (counts != [1])}" if counts else ""),
+        "Software": some_of((row["engine"] for row in points if row["engine"]), 3),
         "Links": "Wiring not recorded",
     }
     return [(name, clipped(fact, 110)) for name, fact in facts.items() if fact]

@@ -5,7 +5,8 @@ from typing import Any
 from wattmark.figures.data import SETTING, devices_name
 from wattmark.figures.settings import setting_name
 from wattmark.figures.style import number
-from wattmark.publishing.poster.words import clipped, counted
+from wattmark.publishing.poster.words import clipped
+from wattmark.publishing.words import counted
 from wattmark.records.flags import FLAGS
 
 MOST_ROWS = 10

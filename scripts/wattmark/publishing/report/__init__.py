@@ -17,16 +17,15 @@ from wattmark.publishing.captions import workload_order, workload_title
 from wattmark.publishing.catalogue import Plate, catalogue
 from wattmark.publishing.findings import findings, spread
 from wattmark.publishing.findings.results import grouped
-from wattmark.publishing.findings.wording import counted, listed
 from wattmark.publishing.report import origins, privacy, sheets
 from wattmark.publishing.report.grid import Grid, Row
 from wattmark.publishing.report.pictures import Picture, picture
+from wattmark.publishing.words import counted, default_title
 from wattmark.study.config import Study
 
 TEMPLATES = Path(__file__).parent / "templates"
 CARDS_A_BLOCK = 6  # they fill rows of two or three
 LEAST_HIGHLIGHTS = 4  # shown large, however many warnings there are
-MOST_SYSTEMS_IN_A_TITLE = 2
 
 
 @dataclass(frozen=True)
@@ -63,13 +62,6 @@ def _chapters(
     return chapters
 
 
-def _title(study: Study, measured: list[str]) -> str:
-    subject = (
-        listed(measured) if len(measured) <= MOST_SYSTEMS_IN_A_TITLE else counted(len(measured), "system")
-    )
-    return study.poster.title or (f"Speed and power of {subject}" if measured else "Nothing is measured yet")
-
-
 def _template(hide: Callable[[str], str]) -> jinja2.Template:
     def shown(value: object) -> object:
         return hide(value) if isinstance(value, str) and not isinstance(value, Markup) else value
@@ -101,7 +93,7 @@ def write_report(study: Study, results: Path) -> None:
     warnings = [finding for finding in found if finding.is_warning]
     large_count = LEAST_HIGHLIGHTS + -(len(warnings) + LEAST_HIGHLIGHTS) % CARDS_A_BLOCK
     page = _template(hide).render(
-        title=_title(study, measured),
+        title=study.poster.title or default_title(summary, measured),
         study=study,
         version=__version__,
         spread=spread,

@@ -9,9 +9,9 @@ import yaml
 
 from wattmark.analysis.provenance import Series
 from wattmark.publishing.findings.results import grouped
-from wattmark.publishing.findings.wording import counted
 from wattmark.publishing.report import privacy
 from wattmark.publishing.report.grid import Grid, Row, grid, number, prose, word
+from wattmark.publishing.words import counted
 from wattmark.study.config import Study
 
 
