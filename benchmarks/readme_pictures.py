@@ -70,7 +70,7 @@ def matmul(rows):
     rates = rates.drop_duplicates("precision")
     figure, axis = sheet(
         f"Matmul on one {rates['label'].iloc[0]}",
-        "Wattmark with JAX: sustained rates, and the GPU's power.",
+        "Wattmark with JAX: rates over 2.1 s, and the GPU's power, which is good to 5%.",
         rates,
     )
     texts = [f"{style.number(row.median)} at {row.power_w:.0f} W" for row in rates.itertuples()]
