@@ -98,7 +98,8 @@ if __name__ == "__main__":
     for precision, batch_size, window_s, device, compiled in json.loads(sys.argv[1]):
         # Which layout is faster without matrix units depends on the GPU.
         layouts = [torch.channels_last, *[torch.contiguous_format] * (precision == "fp32")]
-        rates = [
-            images_per_s(precision, batch_size, window_s, device, compiled, layout) for layout in layouts
-        ]
+        rates = []
+        for layout in layouts:
+            rates.append(images_per_s(precision, batch_size, window_s, device, compiled, layout))
+            print(f"  PyTorch {precision}, {layout}: {rates[-1]:,.2f} images/s", file=sys.stderr, flush=True)
         print(json.dumps([precision, max(rates)]), flush=True)
