@@ -4,6 +4,8 @@ PYTHONPATH would not do: it would also expose whatever is installed beside the p
 container or conda environment that has its own versions.
 """
 
+import atexit
+import gc
 import importlib.util
 import runpy
 import sys
@@ -22,6 +24,8 @@ def main() -> None:
     sys.modules["wattmark"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["wattmark"])
     del sys.argv[0]
+    # Python's last search for garbage takes up to a second with a framework loaded, in every run.
+    atexit.register(gc.freeze)
     runpy.run_module(sys.argv[0], run_name="__main__")
 
 
