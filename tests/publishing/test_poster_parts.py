@@ -5,6 +5,7 @@ import math
 import random
 from pathlib import Path
 
+import matplotlib as mpl
 import pytest
 from matplotlib.figure import Figure
 from poster_support import draw_tables_of_figures
@@ -15,7 +16,8 @@ from wattmark.errors import UserError
 from wattmark.figures.data import read_data
 from wattmark.publishing.catalogue import catalogue
 from wattmark.publishing.findings import Finding
-from wattmark.publishing.poster import layout, method
+from wattmark.publishing.poster import axes, layout, method
+from wattmark.publishing.poster.chart import Chart
 from wattmark.publishing.poster.content import Tables, highlights
 from wattmark.publishing.poster.narrowing import narrowed
 from wattmark.publishing.poster.selection import wanted
@@ -89,6 +91,16 @@ def test_blocks_tile_the_area_and_each_has_the_room_it_needs(seed):
         assert any(
             min(one[side + 2], other[side + 2]) - max(one[side], other[side]) < 1e-6 for side in (0, 1)
         )
+
+
+def test_an_axis_raised_to_clear_its_key_keeps_its_label_on_the_sheet():
+    with mpl.rc_context(axes.RC):
+        axis = Figure().add_subplot(ylabel="TFLOP/s")
+        axis.plot([1, 2], [0, 900], label="692 at 8192")
+        axis.legend(title="Sustained", loc="upper left")
+        Chart(axis.figure, None, "").svg(3.2, 2.0, 3.2)
+        assert axis.get_ylim()[1] > 1000  # which has a wider tick label than any before
+        assert axis.get_tightbbox().x0 >= 0
 
 
 def test_a_warning_is_never_crowded_out_and_topics_vary():

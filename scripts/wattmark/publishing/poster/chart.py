@@ -92,7 +92,10 @@ class Chart:
         engine = ConstrainedLayoutEngine(h_pad=0.05, w_pad=0.05, wspace=0.03, compress=not self._axes)
         engine.execute(self.figure)
         self.figure.set_layout_engine("none")  # saving would lay it out again
+        limits = [axis.get_ylim() for axis in self._axes]
         axes.fit(self._axes)
+        if limits != [axis.get_ylim() for axis in self._axes]:  # a raised axis may have wider tick labels
+            engine.execute(self.figure)
         content = io.BytesIO()
         self.figure.savefig(content, format="svg", metadata={"Date": None})
         return content.getvalue()
