@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,7 +14,7 @@ from wattmark.errors import UserError
 from wattmark.records.model import Node
 from wattmark.runner.idle import idle_window
 from wattmark.runner.launch import FIND_RUNTIME, NO_RUNTIME
-from wattmark.runner.shell import EXPLAINED, after_setup
+from wattmark.runner.shell import EXPLAINED, after_setup, for_tool, native_python
 from wattmark.sensors.machine import Machine, probe
 from wattmark.sensors.power import PLUGIN_NOTE
 from wattmark.study.config import Study, System
@@ -86,7 +85,7 @@ def _trial(kind: str, name: str, node: Node) -> tuple[bool, str]:
         if engine := engines().get(name):
             env |= engine.environment(settings, Path(cache), vendor) | engine.little_memory
         arguments = ["wattmark.worker.trial", json.dumps(settings | {"devices": len(node.devices) or 1})]
-        argv = [sys.executable, str(paths.BOOT), *arguments]
+        argv = [native_python(for_tool(System(), name)), str(paths.BOOT), *arguments]
         try:
             asked = subprocess.run(argv, env=env, capture_output=True, text=True, timeout=TRIAL_TIMEOUT_S)
         except subprocess.TimeoutExpired:
@@ -100,7 +99,8 @@ def _framework(engine: str, node: Node) -> Finding:
     if has_run:
         where = f"{len(node.devices)} GPU(s)" if node.devices else "the CPU"
         return Finding(True, f"{engine} {said} ran a compiled step on {where}")
-    remedy = "" if "`make setup" in said else " Run `make setup`, or use a `container` or another `engine`."
+    command = engines()[engine].setup_command
+    remedy = "" if "`make setup" in said else f" Run `{command}`, or use a `container` or another `engine`."
     return Finding(False, f"{engine} cannot run a compiled step: {said}.{remedy}")
 
 

@@ -11,7 +11,7 @@ _ENERGY_UNITS = (
     *(("mJ", 1e-3, 1e-4), ("\N{MICRO SIGN}J", 1e-6, 1e-7), ("nJ", 1e-9, 1e-10), ("pJ", 1e-12, 0)),
 )
 _LEAST_SUM = 0.01
-_NAMES = {"jax": "JAX", "tensorflow": "TensorFlow", "cuda": "CUDA", "hip": "HIP"}
+_NAMES = {"jax": "JAX", "tensorflow": "TensorFlow", "pytorch": "PyTorch", "cuda": "CUDA", "hip": "HIP"}
 _NAMES |= {"opencl": "OpenCL", "openmp": "OpenMP", "c": "C"}
 
 POWER_SCOPES = {"cpu+gpu": "CPU and GPU power", "gpu": "GPU power only", "cpu": "CPU power only"}

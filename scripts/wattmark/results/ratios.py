@@ -9,7 +9,7 @@ from wattmark.results.result import Result
 from wattmark.results.spread import Spread
 from wattmark.workloads.base import Role
 
-PLAINEST_FIRST = ("fp64", "fp32", "tf32", "fp16", "bf16")
+PLAINEST_FIRST = ("fp64", "fp32", "tf32", "fp16", "bf16", "fp8")
 
 
 @dataclass(frozen=True)

@@ -187,7 +187,7 @@ class Result(Case):
         )
 
     def _spread(self, name: str, samples: list[Sample]) -> Spread | None:
-        if name == ENERGY.name and self._scope:
+        if self._scope and name in (ENERGY.name, *(each.name for each in self.workload.derived_metrics)):
             samples = [each for each in samples if each.power.scope in (self._scope, None)]
         flags = frozenset[str]().union(*(sample.flags for sample in samples))
         spread = Spread.of((sample.values.get(name) for sample in samples), flags)

@@ -11,7 +11,7 @@ from wattmark.records.units import Unit, conversion
 from wattmark.results.case import Case
 from wattmark.results.old_nominals import sure_metrics
 from wattmark.results.systems import Source
-from wattmark.workloads.base import AT_END, AT_START, ENERGY, Workload
+from wattmark.workloads.base import AT_END, AT_START, ENERGY, Reported, Workload
 
 _NO_POWER = Power()
 
@@ -106,14 +106,23 @@ def _in_unit(metric: Metric, unit: str) -> float:
     return as_printed * (conversion(printed, unit) or 1) if unit != metric.unit else metric.value or 0
 
 
+def _derived(sample: Sample, declared: Reported) -> float | None:
+    """Joules for one of what the headline counts, such as J/token; or else for the whole window."""
+    if declared is not ENERGY:
+        per_watt = sample.per_watt(sample.power.node_w)
+        return per_watt and sample.units[sample.headline].counted_over_s / per_watt
+    # An endurance run's energy is that of however much work fitted in it.
+    return None if sample.held_s else sample.energy_j or sample.stated(sample.headline).get("energy_j")
+
+
 def _with_energy(sample: Sample) -> Sample:
-    """An endurance run's energy is that of however much work fitted in it."""
-    is_declared = ENERGY in sample.workload.metrics and sample.point.kind == sample.workload.kind
-    energy_j = sample.energy_j or sample.stated(sample.headline).get("energy_j")
-    if not (is_declared and sample.values and energy_j) or sample.held_s or ENERGY.name in sample.units:
+    if not sample.values or sample.point.kind != sample.workload.kind:
         return sample
-    units = sample.units | {ENERGY.name: Unit.of(ENERGY.unit)}
-    return replace(sample, units=units, values=sample.values | {ENERGY.name: energy_j})
+    for declared in sample.workload.derived_metrics:
+        if declared.name not in sample.units and (value := _derived(sample, declared)):
+            units = sample.units | {declared.name: Unit.of(declared.unit)}
+            sample = replace(sample, units=units, values=sample.values | {declared.name: value})
+    return sample
 
 
 def in_like_units(samples: list[Sample]) -> list[Sample]:

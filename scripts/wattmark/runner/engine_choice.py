@@ -1,17 +1,18 @@
 """Which engine a system's workloads use where the study's cannot run on its GPUs."""
 
+import functools
 import json
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from wattmark import paths
 from wattmark.records.model import Node, Record
-from wattmark.runner.shell import ask_python
+from wattmark.runner.shell import ask_python, for_tool, native_python
 from wattmark.study.config import Study, System
-from wattmark.study.points import REASON_KEY, Entry, target_of, workload_entries
+from wattmark.study.points import REASON_KEY, Entry, entries_on, sections_of, target_of
 from wattmark.worker.engines import engines
 from wattmark.worker.engines.base import Build, Card
 from wattmark.workloads.frameworks import FrameworkWorkload
-from wattmark.workloads.registry import built_in
 
 Builds = dict[str, Build | None]  # by engine. One that is not installed has None
 
@@ -22,40 +23,57 @@ class EngineChoice:
     reasons: dict[str, str] = field(default_factory=dict)  # by workload: why it was moved
     told: dict[str, str] = field(default_factory=dict)  # by workload: the same for the user, and to what
     refusals: dict[str, str] = field(default_factory=dict)  # by workload: why it must not be measured
+    left_out: dict[str, str] = field(default_factory=dict)  # by workload of the default study: why
 
     @property
     def notes(self) -> list[str]:
-        return list(dict.fromkeys(self.told.values()))
+        absent = (f"{workload} is left out. {why}" for workload, why in self.left_out.items())
+        return [*dict.fromkeys(self.told.values()), *absent]
 
 
 def choose_engine(
-    study: Study, name: str, system: System, node: Node | None, records: list[Record]
+    study: Study,
+    name: str,
+    system: System,
+    node: Node | None,
+    records: list[Record],
+    shares_packages: bool = False,
 ) -> EngineChoice:
-    """`node` is None if it cannot be seen from here. Then the system's `records`, oldest first, decide."""
-    entries, choice = workload_entries(study, name, system), EngineChoice(study)
+    """`node` is None if it cannot be seen from here. Then the system's `records`, oldest first, decide.
+
+    Even so, what is not installed here is not installed there, if it `shares_packages` with this host.
+    """
+    entries, choice = entries_on(study, name, system, node), EngineChoice(study)
     ours = [entry for entry in entries if _engine_of(study, entry) in _engines_for(entry)]
     if not ours or not target_of(system, node).is_gpu:
         return choice
-    native = installed_natively(system) if node and not all(entry.container for entry in ours) else {}
+    is_asked = (node or shares_packages) and not all(entry.container for entry in ours)
+    native = installed_natively(system) if is_asked else {}
     moves = []
     for entry in ours:
         engine = _engine_of(study, entry)
         others = [other for other in _engines_for(entry) if other != engine]
         is_set = bool(study.engine or getattr(entry.options, "engine", None))
-        if node is None:
+        is_extra = not entry.is_named and engine != study.defaults.engine
+        usable: list[str] = []
+        if node is None and is_extra:
+            reason = engines()[engine].why_absent if native.get(engine, {}) is None else None
+        elif node is None:
             reason, usable = (None, []) if is_set or entry.container else _as_recorded(records, others)
         else:
             builds = _installed_in(entry.container) if entry.container else native
             reason = None if _has_run(engine, builds, node, records) else _why_not(engine, builds, node)
             usable = [other for other in others if other in builds and not _why_not(other, builds, node)]
-        if reason and (is_set or not usable):
+        if reason and is_extra:
+            choice.left_out[entry.name] = f"{reason} {_remedy(entry, engine, others, usable)}"
+        elif reason and (is_set or not usable):
             choice.refusals[entry.name] = f"{reason} {_remedy(entry, engine, others, usable)}"
         elif reason:
             moves.append((entry, usable[0]))
             choice.reasons[entry.name] = reason
             choice.told[entry.name] = f"{reason} {engines()[usable[0]].title} is used instead."
-    if moves:
-        choice.study = _moved(study, entries, moves)
+    if moves or choice.left_out:
+        choice.study = _moved(study, entries, moves, choice.left_out)
     return choice
 
 
@@ -69,12 +87,19 @@ def _engines_for(entry: Entry) -> list[str]:
 
 
 def installed_natively(system: System) -> Builds:
-    """Empty if the interpreter does not answer."""
-    said = ask_python(system, str(paths.BOOT), "wattmark.worker.builds")
-    try:
-        return dict(json.loads(said.strip().rpartition("\n")[2]))
-    except (ValueError, TypeError):
-        return {}
+    """Without those whose interpreter does not answer."""
+
+    @functools.cache
+    def under(python: str) -> Builds:
+        asked = system.model_copy(update={"python": python, "container": None})
+        said = ask_python(asked, str(paths.BOOT), "wattmark.worker.builds")
+        try:
+            return dict(json.loads(said.strip().rpartition("\n")[2]))
+        except (ValueError, TypeError):
+            return {}
+
+    answers = {name: under(native_python(for_tool(system, name))) for name in engines()}
+    return {name: builds[name] for name, builds in answers.items() if name in builds}
 
 
 def _installed_in(image: str) -> Builds:
@@ -118,15 +143,17 @@ def _remedy(entry: Entry, engine: str, others: list[str], usable: list[str]) -> 
     if usable:
         return f"Set `engine: {usable[0]}`, or give the system {image}."
     if not others:
-        return f"Run `make setup`, or give the system {image}."
+        return f"Run `{engines()[engine].setup_command}`, or give {entry.name} {image}."
     install = f"Install {engines()[others[0]].title} with `make setup` and set `engine: {others[0]}`"
     return f"{install}, or give the system {image}."
 
 
-def _moved(study: Study, entries: list[Entry], moves: list[tuple[Entry, str]]) -> Study:
-    sections = {}
-    for name, section in (study.workloads or {name: {} for name in built_in()}).items():
-        parts = section if isinstance(section, list) else [section]
+def _moved(
+    study: Study, entries: list[Entry], moves: list[tuple[Entry, str]], left_out: Container[str]
+) -> Study:
+    sections = {name: section for name, section in sections_of(study).items() if name not in left_out}
+    for name in {entry.name for entry, _ in moves}:
+        parts = sections[name] if isinstance(sections[name], list) else [sections[name] or {}]
         its_entries = [entry for entry in entries if entry.name == name]  # one for each part, in order
         sections[name] = [
             part | next(({"engine": engine} for moved, engine in moves if moved is entry), {})

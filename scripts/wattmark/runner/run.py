@@ -15,6 +15,7 @@ from wattmark.runner.attempt import Bench, attempt
 from wattmark.runner.binding import binding_for
 from wattmark.runner.images import ready_image
 from wattmark.runner.launch import ContainerLauncher, HostLauncher, Launcher
+from wattmark.runner.shell import for_tool
 from wattmark.study.config import Study, System
 from wattmark.study.points import Planned
 from wattmark.study.series import Conditions
@@ -93,12 +94,14 @@ class Runner:
         return {"container": str(reference), "container_digest": image.digest} if image else {}
 
     def _launcher(self) -> Launcher:
-        shared = self.system, self.cache, self.planned.target.vendor, self.bench.devices, self._binding
-        if not (container := self.planned.entry.container):
-            return HostLauncher(*shared)
+        entry = self.planned.entry
+        shared = self.cache, self.planned.target.vendor, self.bench.devices, self._binding
+        if not (container := entry.container):
+            tool = entry.workload.tool(entry.options, self.study.defaults)
+            return HostLauncher(for_tool(self.system, tool.name), *shared)
         if (image := ready_image(container)) is None:
             raise UserError(f"The image {container} has gone or changed since it was pulled. Run again.")
-        return ContainerLauncher(*shared, image.file)
+        return ContainerLauncher(self.system, *shared, image.file)
 
     def run_step(self, step: Step, reader: OutputReader) -> Outcome:
         """Its output goes to the run's log, and no sensor is read."""

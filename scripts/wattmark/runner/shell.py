@@ -47,6 +47,14 @@ def native_python(system: System) -> str:
     return str(paths.from_user(system.python)) if system.python and not system.container else sys.executable
 
 
+def for_tool(system: System, tool: str) -> System:
+    """As that tool's native workers see it. Their libraries may need an environment inside Wattmark's."""
+    own = Path(sys.prefix, tool, "bin", "python")
+    if native_python(system) != sys.executable or not own.exists():
+        return system
+    return system.model_copy(update={"python": str(own), "container": None})
+
+
 def ask_python(system: System, *arguments: str) -> str:
     """What the native workers' interpreter prints. If it does not answer, its workers will say why."""
     argv = after_setup(system, [*export(system.env), shlex.join([native_python(system), *arguments])])

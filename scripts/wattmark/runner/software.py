@@ -4,7 +4,7 @@ import re
 
 from wattmark.files import short_hash
 from wattmark.runner.images import ready_image
-from wattmark.runner.shell import ask_python
+from wattmark.runner.shell import ask_python, for_tool
 from wattmark.study.config import Study, System
 from wattmark.study.points import Entry
 from wattmark.study.series import Conditions
@@ -30,7 +30,7 @@ def software_conditions(
     if entry.container is None:
         versions["image"] = "none"
         if tool.distributions and ask_interpreter:
-            installed = installed_versions(system)
+            installed = installed_versions(for_tool(system, tool.name))
             versions |= {name: installed[name] for name in tool.distributions if name in installed}
     elif image := ready_image(entry.container):
         versions["image"] = image.digest

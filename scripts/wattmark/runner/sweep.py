@@ -67,7 +67,9 @@ class Sweep:
         history = self._history.of_every_series
         # A node of a cluster is first seen here, inside its job.
         self._engines = choose_engine(job.study, job.name, job.system, node, history)
-        self._job = job = replace(job, study=self._engines.study)
+        # What is left out now was planned by a host that could not know. Its records say why it was skipped.
+        if job.workload not in self._engines.left_out:
+            self._job = job = replace(job, study=self._engines.study)
         self._points = expand(job.study, job.name, job.system, node)
         self._ours = [planned for planned in self._points if planned.point.workload == job.workload]
         self._durations = progress.Durations(history)
@@ -78,6 +80,8 @@ class Sweep:
         self.made: list[Record] = []
 
     def run(self) -> None:
+        if not self._ours:  # a workload of the default study, which does not suit this node after all
+            return
         # The first of these joins a series. If this node needs a new one, earlier repeats are missing too.
         self._visit(self._ours[0], 1)
         # An input that is edited meanwhile makes the runs before it due again.
@@ -156,6 +160,8 @@ class Sweep:
                 return
             if refusal := self._engines.refusals.get(job.workload):
                 raise UserError(refusal)
+            if why := self._engines.left_out.get(job.workload):
+                planned = replace(planned, variant=replace(planned.variant, skip_reason=why))
             planned = replace(planned, is_bound=planned.is_bound and not self._stays_unbound(planned))
             timeout_s = self._time_allowed_s(planned)
             secrets = secrets_of(job.system, inspector.setup) | Secrets.in_settings(planned.point.settings)

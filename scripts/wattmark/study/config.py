@@ -108,7 +108,7 @@ class System(Section):
     cpu_devices: Axis[Annotated[Count, Field(le=64)]] | None = None
     """Measure the CPU, as this many logical devices, even where there are GPUs."""
     container: Text | None = None
-    """For TensorFlow and JAX workloads: docker://..., or a SIF file."""
+    """For TensorFlow, JAX and PyTorch workloads: docker://..., or a SIF file."""
     container_flags: Arguments | None = None
     """In place of those that give the container its GPUs: --nv, or binding /dev/kfd and /dev/dri."""
     binds: OneOrMore[Text] = []

@@ -34,6 +34,7 @@ class Entry:
     container: str | None
     each_gpu: bool = False
     tolerance_percent: float = TOLERANCE_PERCENT  # between its cards
+    is_named: bool = True  # by the config. If not, it is here only as a part of the default study
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,13 @@ class Planned:
         return self.entry.workload.program(self.entry.options, self.point.settings)
 
 
+def sections_of(study: Study) -> dict[str, Any]:
+    """By workload. One that the config does not name has None."""
+    return study.workloads or dict.fromkeys(built_in())
+
+
 def workload_entries(study: Study, system_name: str, system: System) -> list[Entry]:
-    sections = study.workloads or {name: {} for name in built_in()}
+    sections = sections_of(study)
     for name in system.workloads.keys() - sections.keys():
         raise UserError(
             f"systems.{system_name}.workloads.{name}: the study has no such workload to override. "
@@ -63,16 +69,19 @@ def workload_entries(study: Study, system_name: str, system: System) -> list[Ent
         key, override = f"workloads.{name}", system.workloads.get(name) or {}
         if override:
             key = f"systems.{system_name}.{key}"
-        parts = section if isinstance(section, list) else [section]
+        parts = section if isinstance(section, list) else [{} if section is None else section]
         if not parts or not all(isinstance(part, dict) for part in [*parts, override]):
             raise UserError(f"{key}: it should be a section of `key: value` lines.")
-        ours = [_entry(study, system, name, part | override, key) for part in parts]
+        is_named = section is not None or name in system.workloads
+        ours = [_entry(study, system, name, part | override, key, is_named) for part in parts]
         _check_one_version_of_each_tool(study, ours, key)
         entries += ours
     return entries
 
 
-def _entry(study: Study, system: System, name: str, section: dict[str, Any], key: str) -> Entry:
+def _entry(
+    study: Study, system: System, name: str, section: dict[str, Any], key: str, is_named: bool
+) -> Entry:
     is_users_program = bool(
         section.keys() & {"command", "metric", "metrics", "recipe"}
     )  # which may have a built-in's name
@@ -86,9 +95,12 @@ def _entry(study: Study, system: System, name: str, section: dict[str, Any], key
         workload.check_options(options, study.defaults)
     except ValueError as error:
         raise UserError(f"{key}.{error}.") from None
-    inherited = system.container if workload.tool(options, study.defaults).uses_system_container else None
+    tool = workload.tool(options, study.defaults)
+    # A system's image holds the study's engine, and need not hold one that the config never asked for.
+    inherits = tool.uses_system_container and (is_named or tool.name == study.defaults.engine)
+    container = options.container or (system.container if inherits else None)
     each_gpu = next(said for said in (options.each_gpu, system.each_gpu, study.each_gpu) if said is not None)
-    return Entry(name, workload, options, options.container or inherited, each_gpu, study.tolerance)
+    return Entry(name, workload, options, container, each_gpu, study.tolerance, is_named)
 
 
 def _check_one_version_of_each_tool(study: Study, entries: list[Entry], key: str) -> None:
@@ -111,6 +123,13 @@ def target_of(system: System, node: Node | None) -> Target:
     gpu = node.gpus[node.devices[0].gpu_index]
     bandwidth_gb_s = None if node.devices[0].is_slice else gpu.bandwidth_gb_s
     return Target(True, gpu.vendor, gpu.architecture, node.devices[0].memory_bytes, bandwidth_gb_s)
+
+
+def entries_on(study: Study, name: str, system: System, node: Node | None) -> list[Entry]:
+    """Those that the config names, and those of the default study that suit this node."""
+    gpus = 0 if system.cpu_devices else len(node.devices) if node else None
+    entries = workload_entries(study, name, system)
+    return [entry for entry in entries if entry.is_named or entry.workload.joins_default_study(gpus)]
 
 
 def _device_counts(study: Study, name: str, system: System, entry: Entry, node: Node | None) -> list[int]:
@@ -155,7 +174,7 @@ def expand(study: Study, name: str, system: System, node: Node | None) -> list[P
     shared: dict[str, Any] = {"device_kind": "gpu" if target.is_gpu else "cpu"}
     # What is absent stays out, so that a key added in a later version leaves old points as they were.
     shared |= {key: value for key, value in (("env", system.env), ("setup", system.setup)) if value}
-    entries, sets = workload_entries(study, name, system), system.gpu_sets or []
+    entries, sets = entries_on(study, name, system, node), system.gpu_sets or []
     swept = (
         [*system.gpus, *(n for entry in entries for n in entry.options.gpus or [])] if system.gpus else None
     )
@@ -236,7 +255,9 @@ def describe(planned: Planned) -> str:
     if isinstance(axes := settings.get("axes"), dict):
         words += [f"{name} {settings[name]}" for name in axes]
         settings = {key: value for key, value in settings.items() if key not in axes}
-    words += [str(settings[key]) for key in ("engine", "backend", "mode", "precision") if key in settings]
+    words += [
+        str(settings[key]) for key in ("engine", "backend", "model", "mode", "precision") if key in settings
+    ]
     words += ["XLA"] if settings.get("xla") else []
     words += [f"batch {settings['batch_size']}"] if "batch_size" in settings else []
     if isinstance(cases := settings.get("cases"), list):

@@ -4,7 +4,7 @@ import re
 
 OUT_OF_MEMORY = re.compile(
     r"RESOURCE_EXHAUSTED|ResourceExhaustedError|MemoryError|[Oo]ut of memory|OUT_OF_MEMORY|OutOfMemory"
-    r"|OOM when allocating|bad_alloc|_STATUS_ALLOC_FAILED"
+    r"|OOM when allocating|bad_alloc|_STATUS_ALLOC_FAILED|can't allocate memory"
 )
 HOST_ALLOCATOR = "bad_alloc"  # in a framework's message, the sign that the host's memory ran out
 

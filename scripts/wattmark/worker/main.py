@@ -5,11 +5,16 @@ A plugin's package follows as two more arguments, its name and its file, since t
 
 import importlib.util
 import json
+import os
 import platform
 import sys
+import time
 import traceback
 
-from wattmark.backends.errors import CompileError, NoDeviceError, UnavailableError
+from wattmark.backends.errors import CompileError, NoDeviceError, OutOfMemoryError, UnavailableError
+from wattmark.worker import ranks
+from wattmark.worker.engines import engines
+from wattmark.worker.engines.base import Settings
 from wattmark.worker.errors import CannotRunError, WrongAnswerError, is_of_host_memory, out_of_memory_line
 from wattmark.worker.events import report
 
@@ -25,8 +30,10 @@ def _failure(error: Exception) -> tuple[str, str]:
     if isinstance(error, ImportError):
         return "crashed", (
             f"{sys.executable} cannot import {error.name} ({error}). "
-            "Install it there (`make setup`), or name a `container` that has it."
+            "Install it there (`make setup`, or `make pytorch`), or name a `container` that has it."
         )
+    if isinstance(error, OutOfMemoryError):
+        return "out_of_memory", str(error)
     if line := out_of_memory_line(error):
         return "out_of_memory", line
     return "crashed", " ".join(f"{type(error).__name__}: {error}".split())
@@ -40,19 +47,34 @@ def _load_package(name: str, file: str) -> None:
     spec.loader.exec_module(sys.modules[name])
 
 
+def _work(module: str, settings: Settings) -> ranks.Failure | None:
+    engine = engines().get(settings.get("engine", ""))
+    if engine and engine.has_ranks and settings["devices"] > 1 and not ranks.own_rank():
+        return ranks.run_ranks(settings["devices"])
+    importlib.import_module(module).run(settings)
+    if engine and ranks.own_rank():
+        engine.leave()
+    return None
+
+
 def main() -> int:
     module, settings, *package = sys.argv[1:]
     report("software", versions={"python": platform.python_version()})
     try:
         if package:
             _load_package(*package)
-        importlib.import_module(module).run(json.loads(settings))
+        failure = _work(module, json.loads(settings))
     except Exception as error:
+        failed_s = time.monotonic()
         traceback.print_exc()
         status, reason = _failure(error)
-        report("failure", status=status, reason=reason, of_host_memory=is_of_host_memory(error))
-        return 1
-    return 0
+        failure = {"status": status, "reason": reason, "of_host_memory": is_of_host_memory(error)}
+        if rank := ranks.own_rank():
+            ranks.leave_failure(rank, failure, failed_s)
+            os._exit(1)  # an orderly exit would wait for the other ranks
+    if failure:
+        report("failure", **failure)
+    return int(bool(failure))
 
 
 if __name__ == "__main__":

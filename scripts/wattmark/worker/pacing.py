@@ -5,6 +5,7 @@ import statistics
 import time
 from abc import ABC, abstractmethod
 from collections import deque
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -72,9 +73,19 @@ class Steps(Pacer):
     SLOWEST_PROBED_STEP_S = 0.005  # a few slower ones may fill the device's queue
     LEAST_BACKLOG_S = 0.001  # a full queue holds a thousand kernels, and none takes under a microsecond
 
-    def __init__(self, step: Action, wait: Action, steps_a_call: int = 1, is_gradual: bool = True) -> None:
-        """Unless `is_gradual`, the warm-up takes its pace from a single call."""
-        self.step, self._wait = step, wait
+    def __init__(
+        self,
+        step: Action,
+        wait: Action,
+        steps_a_call: int = 1,
+        is_gradual: bool = True,
+        agreed: Callable[[float], float] = float,
+    ) -> None:
+        """Unless `is_gradual`, the warm-up takes its pace from a single call.
+
+        Ranks must take equal numbers of steps, so each time that decides one goes through `agreed`.
+        """
+        self.step, self._wait, self._agreed = step, wait, agreed
         self._steps_a_call, self._is_gradual = steps_a_call, is_gradual
         self._pace_s, self._probed_s = math.inf, 0.0
         self._last_enqueue_s = self._last_backlog_s = 0.0
@@ -89,7 +100,7 @@ class Steps(Pacer):
         end_s = time.monotonic()
         self.done += count * self._steps_a_call
         self._last_enqueue_s, self._last_backlog_s = (enqueued_s - start_s) / count, end_s - enqueued_s
-        return (end_s - start_s) / count
+        return self._agreed((end_s - start_s) / count)
 
     def run(self, count: int) -> None:
         self._call(math.ceil(count / self._steps_a_call))
@@ -99,14 +110,14 @@ class Steps(Pacer):
         end_s, count = time.monotonic() + length_s, 1
         while length_s:
             self._pace_s = self._call(count)
-            left = math.ceil((end_s - time.monotonic()) / self._pace_s)
+            left = math.ceil(self._agreed(end_s - time.monotonic()) / self._pace_s)
             if left < count:
                 return
             count = min(4 * count, left) if self._is_gradual else left
 
     def fill(self, length_s: float, marks: Marks | None) -> None:
         start_s, before = time.monotonic(), self.done
-        while (left_s := length_s - (time.monotonic() - start_s)) > 0 or self.done == before:
+        while (left_s := self._agreed(length_s - (time.monotonic() - start_s))) > 0 or self.done == before:
             if marks:  # in slices, so that the clock decides the end whatever becomes of the rate
                 self._pace_s = self._call(math.ceil(min(SLICE_S, left_s) / self._pace_s))
                 marks.add(time.monotonic() - start_s, self.done - before)

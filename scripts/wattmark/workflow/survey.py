@@ -26,10 +26,10 @@ from wattmark.study.points import (
     TOO_MANY_RUNS,
     Entry,
     Planned,
+    entries_on,
     expand,
     expand_as_last_measured,
     target_of,
-    workload_entries,
 )
 from wattmark.study.rereading import Reread, as_if_stored, rereads
 
@@ -120,9 +120,12 @@ def _survey(
             this_node = checked_machine(name, system).node
         except UserError as error:
             problem = str(error)
-    engine_choice = choose_engine(study, name, system, this_node if own_interpreter else None, every_record)
+    # A compute node's `setup` may give it other packages than this host's.
+    ask_interpreter = own_interpreter and (where == "here" or (where == "slurm" and not system.setup))
+    seen = this_node if own_interpreter else None
+    engine_choice = choose_engine(study, name, system, seen, every_record, ask_interpreter)
     study = engine_choice.study
-    entries = workload_entries(study, name, system)
+    entries = entries_on(study, name, system, this_node)
     if this_node:
         node: Node | None = this_node
         points = expand(study, name, system, this_node)
@@ -132,8 +135,6 @@ def _survey(
     opens = None
     if records and where != "elsewhere" and not problem:
         now = series.hardware_conditions(this_node, target_of(system, this_node).is_gpu) if this_node else {}
-        # A compute node's `setup` may give it other packages than this host's.
-        ask_interpreter = own_interpreter and (where == "here" or not system.setup)
         for entry in entries:
             now |= software_conditions(study, system, entry, ask_interpreter)
         opens = "rerun= asked for it" if name in study.rerun else series.changes(records, now)

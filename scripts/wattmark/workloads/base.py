@@ -51,6 +51,7 @@ class Reported:
     meaning: str
     better: Better = "higher"
     is_judged: bool = True  # false if it restates another metric, or describes the problem or the device
+    is_derived: bool = False  # an energy, which `Results` works out from the window's power
 
 
 class Options(Section):
@@ -97,9 +98,9 @@ AT_START = Reported("at_start", "", "The headline over the first minute.", is_ju
 AT_END = Reported("at_end", "", "The headline over the last minute.")
 DROP = Reported("drop", "%", "How much worse the last minute is than the first.", "lower", is_judged=False)
 OF_ENDURANCE = (AT_START, AT_END, DROP)
-# A workload that declares it does a fixed piece of work. `Results` derives it from the window's power.
+# A workload that declares it does a fixed piece of work.
 ENERGY = Reported(
-    "energy", "J", "The node's energy over the window: energy to solution.", "lower", is_judged=False
+    "energy", "J", "The node's energy over the window: energy to solution.", "lower", False, is_derived=True
 )
 
 
@@ -237,8 +238,16 @@ class Workload(ABC, Generic[OptionsT]):
     @abstractmethod
     def launch(self, options: OptionsT, settings: Settings, place: Place) -> Launch: ...
 
+    @property
+    def derived_metrics(self) -> list[Reported]:
+        return [metric for metric in self.metrics if metric.is_derived]
+
     def headline(self, options: OptionsT) -> Metric:
         return Metric(name=self.metrics[0].name, unit=self.metrics[0].unit, better=self.metrics[0].better)
+
+    def joins_default_study(self, gpus: int | None) -> bool:
+        """Whether a config with no `workloads` runs it on a node with so many GPUs. None: not known yet."""
+        return True
 
     def check_options(self, options: OptionsT, defaults: Defaults) -> None:
         """Raise ValueError, starting with the key, for options that contradict the study's."""

@@ -15,10 +15,24 @@ from wattmark.workloads.worker_launch import launch_worker
 Precision = Literal["fp32", "tf32", "fp16", "bf16"]
 # AMD architectures that have no bf16 arithmetic.
 _AMD_WITHOUT_BF16 = ("gfx803", "gfx900", "gfx902", "gfx906", "gfx101", "gfx103")
+_AMD_WITH_FP8 = ("gfx94", "gfx95", "gfx12")
+
+
+def _lacks_fp8(target: Target) -> str | None:
+    architecture = target.architecture or ""
+    if not target.is_gpu:
+        return "A CPU has no fp8."
+    if target.vendor == "nvidia" and architecture and int(architecture.removeprefix("sm_")) < 89:
+        return f"This GPU ({architecture}) has no fp8: that needs Ada, Hopper or newer."
+    if target.vendor == "amd" and architecture and not architecture.startswith(_AMD_WITH_FP8):
+        return f"This GPU ({architecture}) has no fp8: that needs an MI300, RDNA 4 or newer."
+    return None
 
 
 def lacks(precision: str, target: Target) -> str | None:
     """Why the device cannot compute in this precision, if it cannot."""
+    if precision == "fp8":
+        return _lacks_fp8(target)
     if precision not in ("tf32", "bf16"):
         return None
     if not target.is_gpu:
@@ -37,7 +51,7 @@ class FrameworkOptions(base.Options):
     engine: Annotated[str, base.one_of(*engines())] | None = None
     """In place of the study's engine."""
     xla: Axis[bool] | None = None
-    """JAX always compiles with XLA, and ignores this."""
+    """For TensorFlow. JAX always compiles with XLA, and PyTorch never does."""
     warmup_steps: Count | None = None
     """Untimed steps, before the warm-up that sets the pace."""
     steps: Count | None = None
@@ -46,7 +60,8 @@ class FrameworkOptions(base.Options):
     """In place of steps: as many as take this long."""
 
     def xla_choices(self, engine: str, usual: list[bool]) -> list[bool]:
-        return [True] if engine in engines() and engines()[engine].always_compiles else self.xla or usual
+        fixed = engines()[engine].xla if engine in engines() else None
+        return self.xla or usual if fixed is None else [fixed]
 
 
 FrameworkOptionsT = TypeVar("FrameworkOptionsT", bound=FrameworkOptions)
@@ -60,12 +75,15 @@ class FrameworkWorkload(base.Workload[FrameworkOptionsT]):
         self, engine: str, options: FrameworkOptionsT, defaults: Defaults, target: Target
     ) -> Iterator[Variant]: ...
 
+    def engine_of(self, options: FrameworkOptionsT, defaults: Defaults) -> str:
+        return options.engine or defaults.engine
+
     def ported_to(self) -> list[str]:
         """Its engines, in order of preference."""
         return [engine for engine in engines() if find_spec(port_module(self.module, engine))]
 
     def variants(self, options: FrameworkOptionsT, defaults: Defaults, target: Target) -> Iterator[Variant]:
-        engine = options.engine or defaults.engine
+        engine = self.engine_of(options, defaults)
         if engine in self.ported_to():
             yield from self.engine_variants(engine, options, defaults, target)
         else:
@@ -79,7 +97,7 @@ class FrameworkWorkload(base.Workload[FrameworkOptionsT]):
         super().check_options(options, defaults)
 
     def tool(self, options: FrameworkOptionsT, defaults: Defaults) -> Tool:
-        if (engine := options.engine or defaults.engine) not in self.ported_to():
+        if (engine := self.engine_of(options, defaults)) not in self.ported_to():
             return Tool(engine)
         return Tool(engine, engines()[engine].distributions, uses_system_container=True)
 

@@ -20,7 +20,7 @@ def _shipped() -> list[Workload[Any]]:
 
 
 def built_in() -> dict[str, Workload[Any]]:
-    """Those of the default study, in reading order."""
+    """In reading order."""
     return {workload.kind: workload for workload in _shipped() if not workload.is_users_program}
 
 

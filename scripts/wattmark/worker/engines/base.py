@@ -38,7 +38,9 @@ class Engine(ABC):
     package: ClassVar[str]  # as it is imported, and as a record's `software` names it
     rank: ClassVar[int]  # where one cannot run, the next that can takes its place
     distributions: ClassVar[tuple[str, ...]]  # a new version of one opens a new series
-    always_compiles: ClassVar[bool] = False  # so that `xla` is no choice
+    xla: ClassVar[bool | None] = None  # where it is no choice
+    has_ranks: ClassVar[bool] = False  # it runs one process a device
+    setup_command: ClassVar[str] = "make setup"
     # Left to itself, a framework takes nearly all of a GPU's memory. `doctor` runs beside other jobs.
     little_memory: ClassVar[dict[str, str]] = {}
 
@@ -50,7 +52,11 @@ class Engine(ABC):
 
     def why_cannot_run(self, build: Build | None, card: Card) -> str | None:
         """A sentence, if it is known that it cannot. A build that we know nothing against gets its chance."""
-        return f"{self.title} is not installed." if build is None else None
+        return self.why_absent if build is None else None
+
+    @property
+    def why_absent(self) -> str:
+        return f"{self.title} is not installed."
 
     def build_in(self, image: str) -> Build | None:
         """What a container holds, where its name tells."""
@@ -83,6 +89,10 @@ class Engine(ABC):
     @abstractmethod
     def trial(self, device: Any) -> float:
         """For `doctor`: convolve ones of TRIAL_SHAPES in a compiled step, and sum the outputs' roots."""
+
+    def leave(self) -> None:
+        """What a rank does last, after a run that went well."""
+        return
 
 
 def with_system_flags(settings: Settings, variable: str, flags: str) -> dict[str, str]:

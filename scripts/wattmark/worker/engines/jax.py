@@ -28,7 +28,7 @@ class Jax(base.Engine):
     package = "jax"
     rank = 2
     distributions = ("jax", "jaxlib", "keras")
-    always_compiles = True
+    xla = True
     little_memory = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 
     def environment(self, settings: Settings, cache: Path, vendor: str | None) -> dict[str, str]:

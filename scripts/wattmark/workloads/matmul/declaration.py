@@ -23,7 +23,7 @@ CPU_MAIN_SIZE = {"quick": 2048, "full": 4096}
 
 
 class MatmulOptions(FrameworkOptions):
-    precision: Axis[Literal["fp64", "fp32", "tf32", "fp16", "bf16"]] | None = None
+    precision: Axis[Literal["fp64", "fp32", "tf32", "fp16", "bf16", "fp8"]] | None = None
     size: Axis[Annotated[Count, Field(ge=16, le=131072)]] | None = None
     """Rows of each matrix. In place of the ladder: each gets a burst and a sustained window."""
     variant: Axis[Literal["plain", "dense"]] | None = None
@@ -51,11 +51,12 @@ class Matmul(FrameworkWorkload[MatmulOptions], base.OneDeviceWorkload[MatmulOpti
     ) -> Iterator[Variant]:
         is_thorough = target.is_gpu or defaults.effort == "full"
         precisions = []
-        usual = list(ELEMENT_BYTES) if is_thorough else ["fp64", "fp32"]
+        every = [precision for precision in ELEMENT_BYTES if not _engine_lacks(precision, engine)]
+        usual = every if is_thorough else ["fp64", "fp32"]
         if options.duration_s:
             usual = ["fp16" if target.is_gpu else "fp32"]
         for precision in options.precision or usual:
-            if reason := frameworks.lacks(precision, target):
+            if reason := frameworks.lacks(precision, target) or _engine_lacks(precision, engine):
                 yield Variant({"engine": engine, "precision": precision}, skip_reason=reason)
             else:
                 precisions.append(precision)
@@ -78,6 +79,12 @@ class Matmul(FrameworkWorkload[MatmulOptions], base.OneDeviceWorkload[MatmulOpti
             reached = [window.params for window in earlier]
             settled["cases"] = [case for case in settled["cases"] if case in reached or "burst" not in case]
         return run(settled)
+
+
+def _engine_lacks(precision: str, engine: str) -> str | None:
+    """XLA would compute a product in 16 bits, without a word, wherever it has no kernel for fp8."""
+    is_lacking = precision == "fp8" and engine != "pytorch"
+    return "fp8 is measured with PyTorch only. Give matmul `engine: pytorch`." if is_lacking else None
 
 
 def _main_size(defaults: Defaults, target: Target) -> int:

@@ -11,9 +11,9 @@ from wattmark.worker.errors import WrongAnswerError
 
 Matrix = NDArray[Any]
 
-ELEMENT_BYTES = {"fp64": 8, "fp32": 4, "tf32": 4, "fp16": 2, "bf16": 2}
+ELEMENT_BYTES = {"fp64": 8, "fp32": 4, "tf32": 4, "fp16": 2, "bf16": 2, "fp8": 1}
 # Of a row, with the rounding of the inputs. The fp32 bound is one that TF32 arithmetic fails.
-TOLERANCE = {"fp64": 1e-12, "fp32": 3e-5, "tf32": 3e-3, "fp16": 2e-3, "bf16": 2e-2}
+TOLERANCE = {"fp64": 1e-12, "fp32": 3e-5, "tf32": 3e-3, "fp16": 2e-3, "bf16": 2e-2, "fp8": 8e-2}
 BLOCK_ROWS = 251  # a prime, so that the repeats line up with no library's tiles
 SAMPLED_ROWS = 16
 
@@ -51,7 +51,7 @@ def needed_bytes(size: int, precision: str, device_kind: str) -> int:
     """Two inputs and the product. A CPU widens 16-bit copies to fp32, and its libraries repack an input."""
     element_bytes = ELEMENT_BYTES[precision]
     if device_kind == "gpu":
-        return 3 * element_bytes * size**2
+        return (2 * element_bytes + max(element_bytes, 2)) * size**2  # the product of fp8 is in bf16
     return (4 * element_bytes + (12 if element_bytes == 2 else 0)) * size**2
 
 

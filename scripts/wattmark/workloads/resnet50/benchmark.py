@@ -1,6 +1,7 @@
 """The ResNet-50 worker: a port's steps, and the check of what they computed.
 
 A port has `versions`, its `arithmetic`, and a `program` with `step`, `wait` and `replicas`.
+One with ranks has `agreed` too, and gives the replicas to rank 0 alone.
 """
 
 from wattmark.worker import driver
@@ -14,10 +15,11 @@ from wattmark.workloads.resnet50 import checks, definition, reference
 def run(settings: Settings) -> None:
     port = open_port(__name__, settings)
     driver.report_software(port.versions)
-    steps = Steps(port.program.step, port.program.wait)
+    steps = Steps(port.program.step, port.program.wait, agreed=getattr(port, "agreed", float))
 
     def check() -> str:
-        replicas = port.program.replicas()
+        if not (replicas := port.program.replicas()):
+            return ""
         check_steps(replicas, steps.done)
         if settings["mode"] == "training":
             return checks.check_training(replicas, port.arithmetic.initial_weights)

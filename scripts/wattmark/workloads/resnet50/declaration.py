@@ -2,11 +2,9 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any, Literal
+from typing import Literal
 
-from pydantic import Field, WrapValidator
-
-from wattmark.options import Arguments, Axis, Count, Text
+from wattmark.options import Arguments, Axis, Text
 from wattmark.records.model import Window
 from wattmark.workloads import base, frameworks
 from wattmark.workloads.base import (
@@ -20,24 +18,15 @@ from wattmark.workloads.base import (
     Tool,
     Variant,
 )
+from wattmark.workloads.batch_search import BatchSize, settle_batch
 from wattmark.workloads.endurance import held
 from wattmark.workloads.frameworks import FrameworkOptions, FrameworkWorkload, Precision
-from wattmark.workloads.resnet50 import batch_search, original
+from wattmark.workloads.resnet50 import original
 
 ORIGINAL = "tf_cnn_benchmarks"
 CPU_AUTO_BATCH = 4
-
-
-def _one_message(value: Any, validate: Callable[[Any], Any]) -> Any:
-    try:
-        return validate(value)
-    except ValueError:
-        raise ValueError(
-            f"{value!r} is no batch size. Give a whole number from 1 to 65536, or auto"
-        ) from None
-
-
-BatchSize = Annotated[Annotated[Count, Field(le=65536)] | Literal["auto"], WrapValidator(_one_message)]
+# Above this the first layer's output has more than 2**31 elements, which vendor libraries refuse.
+LARGEST_AUTO_BATCH = 2048
 
 
 class ResNet50Options(FrameworkOptions):
@@ -48,7 +37,7 @@ class ResNet50Options(FrameworkOptions):
     """Images a device. auto is the largest power of two that fits."""
     precision: Axis[Precision] | None = None
     tuned: bool | None = None
-    """For JAX: the step laid out for a GPU, in place of the Keras network's. When absent: on a GPU."""
+    """For JAX and PyTorch: the step laid out for a GPU, in place of the plain one. When absent: on a GPU."""
     benchmark_path: Text | None = None
     """For tf_cnn_benchmarks: the folder of your copy."""
     extra_args: Axis[Arguments] | None = None
@@ -91,7 +80,7 @@ class ResNet50(FrameworkWorkload[ResNet50Options]):
         xla_choices = options.xla_choices(engine, [False, True] if full_gpu else [target.is_gpu])
         extras = (options.extra_args if engine == ORIGINAL else None) or [""]
         protocol = _protocol(options, defaults, target, engine)
-        if engine == "jax" and (target.is_gpu if options.tuned is None else options.tuned):
+        if engine in ("jax", "pytorch") and (target.is_gpu if options.tuned is None else options.tuned):
             protocol["tuned"] = True
         for mode, precision in itertools.product(modes, _precisions(options, full_gpu, target, engine)):
             batches = _batches(options, full_gpu, target, precision)
@@ -117,12 +106,12 @@ class ResNet50(FrameworkWorkload[ResNet50Options]):
     def settle(
         self, settings: Settings, target: Target, earlier: list[Window], run: Callable[[Settings], Outcome]
     ) -> Outcome:
-        if settings["batch_size"] != "auto":
-            return run(settings)
-        if earlier:
-            return run({**settings, "batch_size": earlier[0].params["batch_size"]})
+        image_bytes = 90e6 if settings["mode"] == "training" else 12e6
+        if settings["precision"] in ("fp16", "bf16"):
+            image_bytes /= 2
+        guess = (target.memory_bytes or 16e9) / image_bytes
         trial_steps = original.FEWEST_STEPS if settings["engine"] == ORIGINAL else 1
-        return batch_search.run_at_largest_batch(settings, target.memory_bytes, trial_steps, run)
+        return settle_batch(settings, earlier, run, guess, LARGEST_AUTO_BATCH, trial_steps)
 
 
 def _lacks(precision: str, target: Target, engine: str) -> str | None:

@@ -1,4 +1,4 @@
-"""What the plain step and the tuned one share. It imports no framework."""
+"""What the steps of all engines share. It imports no framework."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -8,8 +8,8 @@ from wattmark.worker.replicas import Array
 from wattmark.workloads.resnet50 import definition
 
 
-class Training(ABC):
-    """One replica's arithmetic as pure functions. The engines add devices, compilation and the all-reduce."""
+class Recipe:
+    """Where training starts, and the constants of its steps."""
 
     def __init__(self, precision: str, weights: list[Array], statistics: list[Array]) -> None:
         self.compute_dtype = DTYPES[precision]
@@ -20,6 +20,14 @@ class Training(ABC):
             definition.WEIGHT_DECAY if weight.shape[-1] == definition.CLASSES or weight.ndim > 1 else 0.0
             for weight in weights
         ]
+
+    @staticmethod
+    def labels_at(step: Tensor, labels: Tensor) -> Tensor:
+        return (labels + step % definition.CLASSES * definition.LABEL_STRIDE) % definition.CLASSES
+
+
+class Training(Recipe, ABC):
+    """One replica's arithmetic as pure functions. The engines add devices, compilation and the all-reduce."""
 
     @abstractmethod
     def logits(self, weights: list[Tensor], statistics: list[Tensor], images: Tensor) -> Tensor: ...
@@ -33,10 +41,6 @@ class Training(ABC):
     def laid_out(self, images: Tensor) -> Tensor:
         """The resident batch, as the two functions above take it."""
         return images
-
-    @staticmethod
-    def labels_at(step: Tensor, labels: Tensor) -> Tensor:
-        return (labels + step % definition.CLASSES * definition.LABEL_STRIDE) % definition.CLASSES
 
     def gradients(self, summed: list[Tensor], weights: list[Tensor], replicas: int) -> list[Tensor]:
         """From the replicas' summed, scaled gradients to their mean, with weight decay."""

@@ -1,0 +1,1 @@
+"""A language model of the Llama kind, with seeded random weights."""

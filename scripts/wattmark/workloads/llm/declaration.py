@@ -1,0 +1,202 @@
+"""What Wattmark knows of `llm`: its options, its points and its metrics."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, fields, replace
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from wattmark import paths
+from wattmark.errors import UserError
+from wattmark.options import Axis, Count, Text
+from wattmark.records.model import Window
+from wattmark.worker.memory import USABLE_SHARE
+from wattmark.workloads import frameworks
+from wattmark.workloads.base import AUTO, Defaults, Outcome, Reported, Role, Settings, Target, Tool, Variant
+from wattmark.workloads.batch_search import BatchSize, settle_batch
+from wattmark.workloads.frameworks import FrameworkOptions, FrameworkWorkload, Precision, processes
+from wattmark.workloads.llm import config_file
+from wattmark.workloads.llm.shapes import SHAPES, Shape, shape_of
+
+ENGINE = "pytorch"
+SEQUENCE_LENGTH = {"training": 2048, "prefill": 2048, "decode": 1024}
+CPU_SEQUENCE_LENGTH = 128
+CPU_BATCH = 4  # also what `auto` means there
+BATCH = 8
+DECODE_BATCHES = {"quick": [1, 32], "full": [1, 2, 4, 8, 16, 32, 64, 128, 256]}
+LARGEST_AUTO_BATCH = 4096
+_AMD_WITH_TRITON = ("gfx90a", "gfx94", "gfx95", "gfx11", "gfx12")
+
+
+def _name_or_path(model: str) -> str:
+    if model.lower() in SHAPES:
+        return model.lower()
+    if "/" in model or model.endswith(".json") or paths.from_user(model).exists():
+        return model
+    raise ValueError(f"{model!r} is no model. Give {', '.join(SHAPES)}, or the path of a config.json")
+
+
+class LanguageModelOptions(FrameworkOptions):
+    engine: Literal["pytorch"] | None = None
+    """It runs on PyTorch, whatever the study's engine is."""
+    model: Axis[Annotated[Text, AfterValidator(_name_or_path)]] | None = None
+    """tiny, 135m, 1b, 8b, or the path of a Llama-style config.json. When absent: 1b, or tiny on a CPU."""
+    mode: Axis[Literal["training", "prefill", "decode"]] | None = None
+    batch_size: Axis[BatchSize] | None = None
+    """Sequences a device. auto is the largest power of two that fits."""
+    sequence_length: Axis[Annotated[Count, Field(ge=2, le=1_048_576)]] | None = None
+    """Tokens in a sequence. For decode, those that each new token attends to."""
+    precision: Axis[Precision] | None = None
+    tuned: Axis[bool] | None = None
+    """Triton kernels in place of plain PyTorch. When absent: on the GPUs that Triton supports."""
+    sharded: bool | None = None
+    """Split training's weights and optimiser over the GPUs. When absent: if they would not fit otherwise."""
+
+
+class LanguageModel(FrameworkWorkload[LanguageModelOptions]):
+    kind = "llm"
+    revision = 1
+    title = "Language model"
+    description = "Trains a Llama-style transformer with random weights, reads prompts with it, or decodes."
+    metrics = (
+        Reported("throughput", "tokens/s", "Tokens in a second, over all of the devices."),
+        Reported("mfu", "%", "Model FLOP utilisation: its share of the dense peak.", is_judged=False),
+        Reported("time_per_token", "ms/token", "How long one user waits for a token.", "lower", False),
+        Reported("bandwidth_share", "%", "Its share of the nominal memory bandwidth.", is_judged=False),
+        Reported(
+            "energy_per_token", "J/token", "The node's energy for one token.", "lower", False, is_derived=True
+        ),
+    )
+    roles = FrameworkWorkload.roles | {
+        **dict.fromkeys(("model", "shape", "sequence_length"), Role.AXIS),
+        **dict.fromkeys(("tuned", "sharded"), Role.TUNING),
+        "shards": Role.PROTOCOL,
+    }
+    vocabulary = (*SHAPES, *(field.name for field in fields(Shape)))
+    rank = 15
+    preferred = {"mode": "training"}
+    plots = ("scaling", "efficiency", "decode", "precision", "per_watt", "batch_size", "trace")
+    plots_module = "wattmark.workloads.llm.plots"
+    options_model = LanguageModelOptions
+    module = "wattmark.workloads.llm.benchmark"
+
+    def joins_default_study(self, gpus: int | None) -> bool:
+        return gpus != 0
+
+    def engine_of(self, options: LanguageModelOptions, defaults: Defaults) -> str:
+        return ENGINE
+
+    def check_options(self, options: LanguageModelOptions, defaults: Defaults) -> None:
+        if options.xla:
+            raise ValueError("xla: PyTorch does not use XLA. Remove the key")
+        super().check_options(options, defaults)
+
+    def tool(self, options: LanguageModelOptions, defaults: Defaults) -> Tool:
+        """A config.json that is missing stops the runs, and not the drawing of those that were made."""
+        tool = super().tool(options, defaults)
+        try:
+            for model in options.model or ():
+                _model_settings(model)
+        except UserError as error:
+            return replace(tool, problem=str(error))
+        return tool
+
+    def engine_variants(
+        self, engine: str, options: LanguageModelOptions, defaults: Defaults, target: Target
+    ) -> Iterator[Variant]:
+        is_full = defaults.effort == "full"
+        modes = options.mode or (["training", "prefill", "decode"] if is_full else ["training", "decode"])
+        half: Precision = "fp16" if frameworks.lacks("bf16", target) else "bf16"
+        usual: Precision = half if target.is_gpu else "fp32"
+        for model, precision, is_tuned, mode in itertools.product(
+            options.model or ["1b" if target.is_gpu else "tiny"],
+            options.precision or [usual],
+            options.tuned or [not _lacks_triton(target)],
+            modes,
+        ):
+            shared: Settings = {"engine": engine, "mode": mode, "precision": precision}
+            shared |= {"tuned": True} if is_tuned else {}
+            try:
+                shared |= _model_settings(model)
+            except UserError:  # `tool` reports it
+                yield Variant(shared | {"model": model})
+                continue
+            if reason := frameworks.lacks(precision, target) or (is_tuned and _lacks_triton(target)):
+                yield Variant(shared, skip_reason=reason)
+                continue
+            if mode == "training" and options.sharded is not None:
+                shared["sharded"] = options.sharded
+            shared["warmup_steps"] = options.warmup_steps or 3
+            for variant in _processes(shared, options, defaults, target):
+                yield replace(variant, may_not_fit=options.batch_size is None)
+
+    def settle(
+        self, settings: Settings, target: Target, earlier: list[Window], run: Callable[[Settings], Outcome]
+    ) -> Outcome:
+        known = {**settings, "memory_bytes": target.memory_bytes, "nominal_gb_s": target.bandwidth_gb_s}
+        if settings.get("batch_size") != AUTO:
+            return run(known)
+        guess = _sequences_that_fit(settings, settings["sequence_length"], target)
+        return settle_batch(known, earlier, run, guess, LARGEST_AUTO_BATCH)
+
+    def take_words(self, settings: Settings) -> list[str]:
+        settings.pop("shape", None)
+        model, length = settings.pop("model", None), settings.pop("sequence_length", None)
+        return [f"{model} model" if model else "", f"sequence {length}" if length else ""]
+
+
+def _model_settings(model: str) -> Settings:
+    if model in SHAPES:
+        return {"model": model}
+    return {"model": config_file.name_of(model), "shape": asdict(config_file.read_shape(model))}
+
+
+def _lacks_triton(target: Target) -> str | None:
+    architecture = target.architecture or ""
+    is_older = (
+        target.vendor == "nvidia" and architecture and int(architecture.removeprefix("sm_")) < 80
+    ) or (target.vendor == "amd" and not architecture.startswith(_AMD_WITH_TRITON))
+    if target.is_gpu and not is_older:
+        return None
+    return "The tuned kernels need an NVIDIA GPU from Ampere on, or an AMD GPU from the MI200 or RDNA 3 on."
+
+
+def _sequences_that_fit(settings: Settings, sequence_length: int, target: Target) -> float:
+    """On one device, by an estimate."""
+    shape, mode, precision = shape_of(settings), settings["mode"], settings["precision"]
+    room_bytes = USABLE_SHARE * (target.memory_bytes or 80e9) - shape.fixed_bytes(mode, precision)
+    return room_bytes / shape.sequence_bytes(mode, sequence_length, precision, "tuned" in settings)
+
+
+def _batches(
+    shared: Settings, sequence_length: int, options: LanguageModelOptions, defaults: Defaults, target: Target
+) -> list[Any]:
+    if options.batch_size:
+        return [CPU_BATCH if batch == AUTO and not target.is_gpu else batch for batch in options.batch_size]
+    if shared["mode"] == "decode":
+        return list(DECODE_BATCHES[defaults.effort])
+    if not target.is_gpu:
+        return [CPU_BATCH]
+    fitting = _sequences_that_fit(shared, sequence_length, target)
+    return [next((batch for batch in (BATCH, 4, 2) if batch <= fitting), 1)]
+
+
+def _processes(
+    shared: Settings, options: LanguageModelOptions, defaults: Defaults, target: Target
+) -> Iterator[Variant]:
+    """Inference times all of its cases on one copy of the weights. Training, and `auto`, start afresh."""
+    usual = SEQUENCE_LENGTH[shared["mode"]] if target.is_gpu else CPU_SEQUENCE_LENGTH
+    together: list[Settings] = []
+    for length in options.sequence_length or [usual]:
+        for batch in _batches(shared, length, options, defaults, target):
+            case = {"batch_size": batch, "sequence_length": length}
+            if shared["mode"] != "training" and batch != AUTO:
+                together.append(case)
+                continue
+            for variant in processes(shared, [case], options, defaults):
+                yield Variant({k: value for k, value in variant.settings.items() if k != "cases"} | case)
+    yield from processes(shared, together, options, defaults)
+
+
+WORKLOAD = LanguageModel()

@@ -1,0 +1,85 @@
+"""The port to PyTorch. Training is data parallel, and inference runs a replica on each device."""
+
+import gc
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+
+from wattmark.backends import nominal
+from wattmark.backends.errors import OutOfMemoryError
+from wattmark.worker import memory
+from wattmark.worker.engines.base import Settings
+from wattmark.worker.engines.pytorch import ENGINE, Group, dtype_of
+from wattmark.worker.pacing import Steps
+from wattmark.workloads.llm.inference import Decode, Prefill
+from wattmark.workloads.llm.model import PLAIN, Llama, load
+from wattmark.workloads.llm.shapes import shape_of
+from wattmark.workloads.llm.training import Training, shards_for
+
+
+@dataclass(frozen=True)
+class Program:
+    pacer: Steps
+    check: Callable[[], str]
+    shards: int = 1
+
+
+class Port:
+    def __init__(self, settings: Settings) -> None:
+        self.versions, self._settings = ENGINE.versions(), settings
+        self._group, self._ops = Group(settings), PLAIN
+        ENGINE.use_precision(settings["precision"])
+        self.peak_tflop_s = None
+        if self._group.device.type == "cuda":
+            gpu = torch.cuda.get_device_properties(self._group.device)
+            self.peak_tflop_s = nominal.dense_tflop_s(
+                gpu.name, gpu.multi_processor_count, settings["precision"]
+            )
+        if settings.get("tuned"):
+            import triton
+
+            from wattmark.workloads.llm.tuned.operations import TunedOperations
+
+            self.versions["triton"], self._ops = triton.__version__, TunedOperations()
+
+    @cached_property
+    def _model(self) -> Llama:
+        """For inference, whose cases share it."""
+        model = Llama(shape_of(self._settings)).requires_grad_(False)
+        return load(model, self._group.device, dtype_of(self._settings["precision"]))
+
+    def program(self, batch_size: int, sequence_length: int) -> Program:
+        settings, group = self._settings, self._group
+        if group.device.type == "cpu":
+            self._require_of_the_host(batch_size, sequence_length)
+        if settings["mode"] == "training":
+            training = Training(settings, group, self._ops, batch_size, sequence_length)
+            return Program(group.pacer(training.step), training.check, training.shards)
+        gc.collect()  # the last case's cache
+        try:
+            program, lack = self._inference(batch_size, sequence_length), None
+        except Exception as error:
+            lack = memory.reason_it_did_not_fit(error, settings)
+        # If one replica has no room, all must go on to the next case.
+        if reason := next(filter(None, group.of_all(lack)), None):
+            raise OutOfMemoryError(reason)
+        return program
+
+    def _inference(self, batch_size: int, sequence_length: int) -> Program:
+        kind = Decode if self._settings["mode"] == "decode" else Prefill
+        inference = kind(self._settings, self._group, self._model, self._ops, batch_size, sequence_length)
+        pacer = self._group.pacer(step := inference.start())
+        step()  # which takes the rest of its memory
+        return Program(pacer, lambda: inference.check(pacer.done + 1))
+
+    def _require_of_the_host(self, batch_size: int, sequence_length: int) -> None:
+        """A GPU says at once when it is full. A host grants more than it has."""
+        settings, ranks = self._settings, self._group.size
+        shape, mode, precision = shape_of(settings), settings["mode"], settings["precision"]
+        fixed_bytes = shape.fixed_bytes(
+            mode, precision, shards_for(settings, ranks, batch_size, sequence_length)
+        )
+        batch_bytes = batch_size * shape.sequence_bytes(mode, sequence_length, precision, is_tuned=False)
+        memory.require(settings["devices"] * (fixed_bytes + batch_bytes), settings)
