@@ -11,7 +11,7 @@ ifeq ($(filter $(GPU),cuda rocm cpu),)
 $(error GPU=$(GPU) is none of cuda, rocm and cpu)
 endif
 
-.PHONY: all setup lint check test
+.PHONY: all setup pytorch lint check test
 
 all: setup
 	@if [ $(FOUND_GPU) = cpu ] && sbatch --version >/dev/null 2>&1; then \
@@ -25,13 +25,23 @@ all: setup
 		snakemake --cores 8 all; \
 	fi
 
-setup: .venv/gpu-$(GPU)
+setup: .venv/gpu-$(GPU) $(if $(filter cuda,$(GPU)),.venv/pytorch/installed)
 
 .venv/gpu-$(GPU): pyproject.toml envs/constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=...")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint envs/constraints.txt --editable '.[$(GPU),dev]'
 	@rm -f .venv/gpu-* && touch $@
+
+# An environment of its own, since its CUDA libraries would overwrite TensorFlow's and JAX's.
+# For AMD, or for another CUDA, TORCH_INDEX is the address that PyTorch's installation guide gives.
+pytorch .venv/pytorch/installed: envs/pytorch.txt | .venv/gpu-$(GPU)
+	@test $(GPU) != rocm -o -n '$(TORCH_INDEX)' || { echo "AMD's PyTorch comes from an index of its own. \
+	Run 'make pytorch TORCH_INDEX=ADDRESS', with the address from PyTorch's installation guide."; exit 1; }
+	$(BIN)/python -m venv --clear .venv/pytorch
+	.venv/pytorch/bin/python -m pip install --quiet \
+		$(if $(TORCH_INDEX),--index-url '$(TORCH_INDEX)' torch numpy,--requirement envs/pytorch.txt)
+	@touch .venv/pytorch/installed
 
 lint: setup
 	$(BIN)/ruff check

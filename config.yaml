@@ -2,10 +2,11 @@
 effort: quick # quick: minutes. full: the 2020 study's protocol
 repeats: 3
 
-# engine: jax # the default is tensorflow, or jax on GPUs that TensorFlow cannot use
+# engine: jax # or pytorch; the default is tensorflow, or jax on GPUs that TensorFlow cannot use
 #
 # workloads: # when given, only these run; a list is an axis of the sweep
 #   resnet50: {batch_size: [64, auto], precision: [fp32, fp16], xla: [false, true]}
+#   llm: {model: 8b, mode: decode, batch_size: [1, 8, 64]}
 #   linpack: {recipe: hpl, command: mpirun -np 4 xhpl}
 #   my_solver: # see docs/applications.md
 #     command: ./solver --gpus {devices} --cells {size}

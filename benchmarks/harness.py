@@ -1,6 +1,9 @@
 """Running a workload as a study would, without the study, so that a peer can run beside it."""
 
+import json
 import multiprocessing
+import os
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -9,6 +12,7 @@ from wattmark.records.store import LOG_FILE
 from wattmark.runner.attempt import Bench
 from wattmark.runner.host_lock import host_lock
 from wattmark.runner.run import Runner
+from wattmark.runner.shell import for_tool, native_python
 from wattmark.sensors.machine import probe
 from wattmark.study.config import System
 from wattmark.study.loading import checked_study
@@ -47,3 +51,19 @@ def apart(function, *arguments, limit_s=None):
     """In a process that ends, so that a peer holds no memory of the GPU while Wattmark runs."""
     with multiprocessing.get_context("spawn").Pool(1) as process:
         return process.apply_async(function, arguments).get(limit_s)
+
+
+def torch_python():
+    return native_python(for_tool(System(), "pytorch"))
+
+
+def peer_results(python, script, turns):
+    """The lines of JSON that a peer in this folder prints, as they come."""
+    argv = [python or torch_python(), Path(__file__).with_name(script), json.dumps(turns)]
+    env = os.environ | {
+        "PYTHONPATH": os.pathsep.join([str(paths.PACKAGE.parent), os.getenv("PYTHONPATH", "")])
+    }
+    with host_lock(alone=True), subprocess.Popen(argv, stdout=subprocess.PIPE, env=env) as process:
+        yield from map(json.loads, process.stdout)
+    if process.returncode:
+        raise SystemExit("PyTorch failed. Name an interpreter that has it with --torch-python.")

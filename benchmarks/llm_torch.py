@@ -100,7 +100,12 @@ def decode_step(model, shape, batch_size, length, compiled):
     step(), step()
     with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
         output = step()
-    return lambda: graph.replay() or output
+
+    def replay(step=step):  # the graph reads tensors that only `step` keeps alive
+        graph.replay()
+        return output
+
+    return replay
 
 
 def tokens_per_s(model_name, mode, batch_size, length, warm_up_s, window_s, device):

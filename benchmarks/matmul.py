@@ -6,6 +6,7 @@ same time after the same warm-up.
 """
 
 import argparse
+import functools
 import json
 import math
 import statistics
@@ -24,19 +25,26 @@ def peer_turn(size, precisions, warm_ups_s, window_s, device):
     dtypes = {"fp64": torch.float64, "fp16": torch.float16, "bf16": torch.bfloat16}
     wait = torch.cuda.synchronize if device == "cuda" else lambda: None
 
-    def seconds_a_product(count, left, right, product):
+    def seconds_a_product(count, multiply, left, right, product):
         wait()
         start_s = time.monotonic()
         for _ in range(count):
-            torch.mm(left, right, out=product)
+            multiply(left, right, out=product)
         wait()
         return (time.monotonic() - start_s) / count
+
+    def in_fp8(left, right, product):
+        """With exact accumulation, and a product in bf16."""
+        one = torch.ones((), device=device)
+        multiply = functools.partial(torch._scaled_mm, scale_a=one, scale_b=one, out_dtype=torch.bfloat16)
+        return multiply, left.to(torch.float8_e4m3fn), right.to(torch.float8_e4m3fn).T, product.bfloat16()
 
     torch.manual_seed(0)
     for precision, warm_up_s in zip(precisions, warm_ups_s, strict=True):
         torch.set_float32_matmul_precision("high" if precision == "tf32" else "highest")
         dtype = dtypes.get(precision, torch.float32)
         matrices = [torch.randn(size, size, dtype=dtype, device=device) for _ in range(3)]
+        matrices = in_fp8(*matrices) if precision == "fp8" else [torch.mm, *matrices]
         seconds_a_product(1, *matrices)  # loads the kernel
         step_s = seconds_a_product(1, *matrices)
         for length_s in (warm_up_s, window_s):
@@ -101,8 +109,8 @@ def compare(size=8192, precisions=PRECISIONS, window_s=2.1, engine="jax", device
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--precision", nargs="+", choices=PRECISIONS)
-    parser.add_argument("--engine", choices=("jax", "tensorflow"), default="jax")
+    parser.add_argument("--precision", nargs="+", choices=(*PRECISIONS, "fp8"))
+    parser.add_argument("--engine", choices=("jax", "tensorflow", "pytorch"), default="jax")
     parser.add_argument("--peer-python", help="an interpreter that has PyTorch, if this one has not")
     parser.add_argument("--dry-run", action="store_true", help="small and brief, on a machine with no GPU")
     parser.add_argument("--peer-turn", help=argparse.SUPPRESS)

@@ -13,10 +13,11 @@ from types import SimpleNamespace
 import detonation
 import interconnect
 import kernels
+import llm
 import matmul
 import resnet50
 import study
-from harness import describe_machine
+from harness import describe_machine, torch_python
 from wattmark.sensors.machine import probe
 
 
@@ -27,6 +28,9 @@ def whole_study(given):
 
 ON_A_GPU = {
     "resnet50": lambda given: resnet50.beside_pytorch(given.torch_python),
+    "resnet50-pytorch": lambda given: resnet50.beside_pytorch(given.torch_python, "pytorch", ["bf16"]),
+    "llm": lambda given: llm.beside_torch_compile(given.torch_python),
+    "fp8": lambda given: matmul.compare(precisions=["fp8"], engine="pytorch", peer_python=given.torch_python),
     "matmul": lambda given: matmul.compare(peer_python=given.torch_python),
     "roofline": lambda given: kernels.compare_roofline(given.mixbench),
     "histogram": lambda given: kernels.compare_histogram(),
@@ -49,7 +53,7 @@ PARTS = ON_A_GPU | ON_A_CPU | ANYWHERE
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
-    parser.add_argument("--torch-python", help="an interpreter that has PyTorch, if this one has not")
+    parser.add_argument("--torch-python", default=torch_python(), help="an interpreter that has PyTorch")
     parser.add_argument("--mixbench", help="your build of it")
     parser.add_argument("--tf-cnn-benchmarks", help="the folder of your copy")
     parser.add_argument("--tf1-python", help="an interpreter that has TensorFlow 1.15")

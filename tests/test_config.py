@@ -246,6 +246,7 @@ def test_the_schema_agrees_with_the_models():
 
 def test_conda_pins_what_make_pins():
     pins = set((REPOSITORY / "envs/constraints.txt").read_text().splitlines())
+    pins |= set((REPOSITORY / "envs/pytorch.txt").read_text().splitlines())
     for path in REPOSITORY.glob("envs/*.yaml"):
         packages = yaml.safe_load(path.read_text())["dependencies"][-1]["pip"]
         assert {re.sub(r"\[.*\]|;.*", "", package) for package in packages} <= pins
@@ -255,6 +256,8 @@ EVERY_KEY = """
 workloads:
   resnet50: {engine: jax, mode: training, batch_size: 8, precision: bf16, xla: true, warmup_steps: 1, steps: 2,
     tuned: false}
+  llm: {engine: pytorch, model: 8b, mode: training, batch_size: auto, sequence_length: 512, precision: fp16, tuned: false,
+    sharded: true, xla: false, warmup_steps: 1, steps: 2}
   cifar10: {engine: jax, mode: inference, batch_size: 8, precision: fp16, xla: true, warmup_steps: 1, steps: 2}
   matmul: {engine: tensorflow, size: 512, variant: dense, precision: fp64, xla: false, warmup_steps: 1, steps: 2}
   roofline: {backend: cuda, precision: int32, variant: curve, multiply_adds: [0, 8], size: 1_000_000, window_s: 1.5}

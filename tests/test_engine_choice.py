@@ -1,10 +1,16 @@
 """TensorFlow is the default wherever it runs. Elsewhere JAX is used, or a study that names it is refused."""
 
+import sys
+import venv
+from pathlib import Path
+
+import numpy as np
 import pytest
 
 from support.records import gpu_node, store_run
 from wattmark.runner import engine_choice
 from wattmark.runner.engine_choice import choose_engine, installed_natively
+from wattmark.runner.shell import for_tool, native_python
 from wattmark.study.config import Study, System
 from wattmark.study.points import REASON_KEY, expand
 from wattmark.worker.engines.base import Card
@@ -14,6 +20,7 @@ from wattmark.workflow.plan import Plan
 GOOGLES = {"version": "2.22.0", "vendors": ["nvidia"], "cuda": "12.5"}
 WITH_NEWER_CUDA = GOOGLES | {"cuda": "12.9"}
 FOR_ARM = {"version": "2.22.0", "vendors": []}
+FOR_CUDA_13 = {"version": "2.11.0+cu130", "cuda": "13.0"}
 
 
 def node_of(architecture, driver="580.65.06"):
@@ -68,12 +75,12 @@ def test_the_build_is_read_from_the_interpreter_that_workers_use(tmp_path):
 
 @pytest.fixture
 def choose(monkeypatch):
-    def choose(config, node, records=(), has_jax=True):
-        installed = {"tensorflow": GOOGLES, "jax": {} if has_jax else None}
+    def choose(config, node, records=(), has_jax=True, pytorch=None, **more):
+        installed = {"tensorflow": GOOGLES, "jax": {} if has_jax else None, "pytorch": pytorch}
         monkeypatch.setattr(engine_choice, "installed_natively", lambda system: installed)
         study = Study.model_validate({"systems": {"a": {}}} | config)
         study = Plan.model_validate_json(Plan(study=study).model_dump_json(exclude_none=True)).study
-        choice = choose_engine(study, "a", study.systems["a"], node, list(records))
+        choice = choose_engine(study, "a", study.systems["a"], node, list(records), **more)
         settings = [
             (p.point.workload, p.point.settings) for p in expand(choice.study, "a", study.systems["a"], node)
         ]
@@ -84,8 +91,8 @@ def choose(monkeypatch):
 
 @pytest.mark.parametrize(("architecture", "engine"), [("sm_90", "tensorflow"), ("sm_100", "jax")])
 def test_the_default_study(choose, architecture, engine):
-    choice, engines = choose({}, node_of(architecture))
-    assert engines == {(name, engine) for name in ("resnet50", "cifar10", "matmul")}
+    choice, engines = choose({}, node_of(architecture), pytorch=FOR_CUDA_13)
+    assert engines == {("llm", "pytorch"), *((name, engine) for name in ("resnet50", "cifar10", "matmul"))}
     assert not choice.refusals
     assert len(choice.notes) == (engine == "jax")
 
@@ -148,3 +155,60 @@ def test_a_study_that_tensorflow_finished_is_not_measured_again(choose):
 def test_a_node_out_of_sight_is_expected_to_choose_as_it_last_did(choose, software, engine):
     _, engines = choose({}, None, [record_of(node_of("sm_90"), "jax", software)])
     assert ("resnet50", engine) in engines
+
+
+@pytest.mark.parametrize(
+    ("build", "node", "why"),
+    [
+        (None, node_of("sm_90"), "PyTorch is not installed."),
+        (None, None, "PyTorch is not installed."),
+        ({"version": "2.13.0+cpu"}, node_of("sm_90"), "without support for NVIDIA"),
+        (FOR_CUDA_13, node_of("gfx942"), "without support for AMD"),
+        (FOR_CUDA_13, node_of("sm_70"), "has no code for"),
+        (FOR_CUDA_13, node_of("sm_90", "570.86"), "needs driver 580"),
+    ],
+)
+def test_a_default_study_says_what_it_leaves_out_and_a_named_workload_is_refused(choose, build, node, why):
+    choice, engines = choose({"engine": "jax"}, node, pytorch=build, shares_packages=True)
+    assert {name for name, _ in engines} == {"resnet50", "cifar10", "matmul"}
+    (note,) = choice.notes
+    assert note.startswith("llm is left out.")
+    assert why in note
+    assert "make pytorch" in note
+    assert not choice.refusals
+    if node:
+        assert why in choose({"workloads": {"llm": {}}}, node, pytorch=build)[0].refusals["llm"]
+
+
+def test_a_node_with_packages_of_its_own_gets_its_chance(choose):
+    assert ("llm", "pytorch") in choose({}, None)[1]
+
+
+@pytest.mark.parametrize(
+    ("config", "inherits"), [({}, False), ({"engine": "pytorch"}, True), ({"workloads": {"llm": {}}}, True)]
+)
+def test_a_systems_image_is_not_asked_for_an_engine_that_the_config_never_named(config, inherits):
+    study = Study.model_validate(config | {"systems": {"a": {"container": "docker://vendor/image"}}})
+    planned = expand(study, "a", study.systems["a"], node_of("sm_90"))
+    images = {each.entry.container for each in planned if each.point.workload == "llm"}
+    assert images == {"docker://vendor/image" if inherits else None}
+
+
+def test_an_engines_own_environment_is_used_unless_the_system_names_a_python(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    venv.create(tmp_path / "pytorch", symlinks=True)
+    (site,) = tmp_path.glob("pytorch/lib/python*/site-packages")
+    (site / "numpy").symlink_to(Path(np.__file__).parent)
+    (site / "numpy.libs").symlink_to(Path(np.__file__).parents[1] / "numpy.libs")
+    (site / "torch").mkdir()
+    (site / "torch/__init__.py").write_text("raise SystemExit('it must not be imported')")
+    lines = "__version__ = '2.11.0+cu130'", "cuda: Optional[str] = '13.0'", "hip: Optional[str] = None"
+    (site / "torch/version.py").write_text("\n".join([*lines, "git_version = 'abc'"]))
+
+    builds = installed_natively(System())
+    assert builds["pytorch"] == FOR_CUDA_13
+    assert builds["tensorflow"]
+    assert native_python(for_tool(System(container="a.sif"), "pytorch")) == str(
+        tmp_path / "pytorch/bin/python"
+    )
+    assert native_python(for_tool(System(python="/site/python"), "pytorch")) == "/site/python"

@@ -1,4 +1,4 @@
-"""`compiled_kernels.py BACKEND ARCHITECTURE`: compiles every kernel of the 1b model for a GPU that is not here.
+"""`compiled_kernels.py BACKEND ARCHITECTURE SHARED_BYTES BATCH...`: compiles the 1b model's kernels for a GPU.
 
 It prints, as JSON, the shared memory that each one needs.
 """
@@ -14,7 +14,7 @@ from triton.backends.compiler import GPUTarget
 
 from wattmark.workloads.llm.model import Llama
 from wattmark.workloads.llm.shapes import SHAPES
-from wattmark.workloads.llm.tuned import decoder
+from wattmark.workloads.llm.tuned import decoder, tiling
 from wattmark.workloads.llm.tuned.adamw import MixedAdamW
 from wattmark.workloads.llm.tuned.operations import TunedOperations
 
@@ -25,7 +25,7 @@ target = (
 triton.runtime.driver.set_active(
     SimpleNamespace(get_current_target=lambda: target, get_current_device=int, get_current_stream=int)
 )
-decoder.can_overlap = lambda device: architecture == "90"
+tiling.chip_of = lambda device: tiling.Chip(132, int(sys.argv[3]), architecture == "90")
 launch, shared_bytes = triton.JITFunction.run, {}
 
 
@@ -41,7 +41,7 @@ with torch.device("meta"):
     model(torch.empty(1, 2049, dtype=torch.int64), torch.empty(2048, 64), TunedOperations(), 1.0).backward()
     copies = list(model.parameters())
     MixedAdamW([each.float() for each in copies], copies, 1e-4, (0.9, 0.95), 1e-8, 0.1).step()
-    for rows in map(int, sys.argv[3:]):
+    for rows in map(int, sys.argv[4:]):
         cache = torch.empty(1, 2, rows, shape.kv_heads, 1024, shape.head_width, dtype=torch.bfloat16)
         tokens, steps = torch.empty(rows, dtype=torch.int64), torch.empty((), dtype=torch.int64)
         decoder.Decoder(

@@ -13,13 +13,14 @@ from wattmark.workloads.llm import checks, training
 from wattmark.workloads.llm.inference import Decode, Prefill
 from wattmark.workloads.llm.model import PLAIN, Llama, initial_weights, load
 from wattmark.workloads.llm.shapes import Shape
-from wattmark.workloads.llm.tuned import decoder, operations
+from wattmark.workloads.llm.tuned import decoder, operations, tiling
 
 # No dimension is a power of two, or fills its kernel's last block.
 AWKWARD = Shape(2, 72, 6, 2, 24, 200, 300, 10_000.0, is_tied=True)
 GROUP, TUNED = Group({"device_kind": "cpu", "devices": 1}), operations.TunedOperations()
 operations.LOSS_BLOCK = operations.SWIGLU_BLOCK = decoder.LOGITS_BLOCK = 128
 training.PROBE_TOKENS = 9
+tiling.chip_of = lambda device: tiling.Chip(8, 100_000, can_overlap=False)
 
 
 def trained(ops, precision):

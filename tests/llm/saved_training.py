@@ -1,11 +1,11 @@
 """A worker module that trains for three steps, and saves what rank 0 then holds.
 
-`fault` makes rank 1 misbehave. With `on_one_card`, NCCL takes the ranks for two hosts, and so lets them share a GPU.
+With `on_one_card`, NCCL takes the ranks for two hosts, and so lets them share a GPU.
 """
 
 import os
-import signal
-import time
+import pickle
+from pathlib import Path
 
 import torch
 
@@ -15,25 +15,22 @@ from wattmark.workloads.llm.model import initial_weights
 from wattmark.workloads.llm.on_pytorch import Port
 from wattmark.workloads.llm.training import Training
 
-FAULTS = {
-    "dies": lambda: os.kill(os.getpid(), signal.SIGKILL),
-    "hangs": lambda: time.sleep(3600),
-    "runs out of memory": lambda: torch.empty(2**60, dtype=torch.uint8),
-}
-
 
 def trained(settings, port):
     group = port._group
     training = Training(settings, group, port._ops, settings["batch_size"], settings["sequence_length"])
     for _ in range(3):
         training.step()
-        if group.rank == 1 and "fault" in settings:
-            print("The fault begins.", flush=True)
-            FAULTS[settings["fault"]]()
+        if group.rank == settings.get("rank_out_of_memory"):
+            torch.empty(2**60, dtype=torch.uint8)
     weights = (each.full_tensor() if training.shards > 1 else each for each in training.weights)
     before = initial_weights(training._model, group.device)
     return {
-        "updates": [(now.detach() - then).cpu() for now, then in zip(weights, before, strict=True)],
+        "updates": torch.cat(
+            [(now.detach() - then).flatten() for now, then in zip(weights, before, strict=True)]
+        )
+        .cpu()
+        .numpy(),
         "loss": sum(group.of_all(float(training.loss))) / group.size,
         "shards": training.shards,
         "verdict": training.check(),
@@ -47,4 +44,4 @@ def run(settings):
     port = Port(settings)
     found = [trained(settings | way, port) for way in settings.get("ways", [{}])]
     if port._group.rank == 0:
-        torch.save(found, settings["file"])
+        Path(settings["file"]).write_bytes(pickle.dumps(found))

@@ -34,4 +34,6 @@ def test_every_worker_loads_on_the_oldest_python():
 
 def test_a_port_is_found_by_its_engines_name():
     workloads = [each for each in built_in().values() if isinstance(each, FrameworkWorkload)]
-    assert {tuple(workload.ported_to()[:2]) for workload in workloads} == {("tensorflow", "jax")}
+    ports = {workload.kind: workload.ported_to()[:3] for workload in workloads}
+    assert ports["resnet50"] == ports["matmul"] == ["tensorflow", "jax", "pytorch"]
+    assert (ports["cifar10"], ports["llm"]) == (["tensorflow", "jax"], ["pytorch"])

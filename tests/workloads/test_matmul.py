@@ -17,6 +17,7 @@ from wattmark.study.loading import checked_study
 from wattmark.study.points import expand
 from wattmark.worker import driver, events, memory
 from wattmark.worker.driver import Timed
+from wattmark.worker.engines import engines
 from wattmark.worker.errors import WrongAnswerError
 from wattmark.workloads.base import Defaults, Target
 from wattmark.workloads.matmul import benchmark, definition
@@ -75,7 +76,8 @@ def test_one_process_has_every_burst_and_then_a_sustained_window_for_each_precis
     cases = only.settings["cases"]
     assert all(case["burst"] for case in cases[:-5])
     assert cases[-5:] == [
-        {"precision": name, "variant": "plain", "size": 8192} for name in definition.ELEMENT_BYTES
+        {"precision": name, "variant": "plain", "size": 8192}
+        for name in ("fp64", "fp32", "tf32", "fp16", "bf16")
     ]
     assert all(case | {"burst": True} in cases for case in cases[-5:])
     assert only.settings["window_s"] == {"quick": 2.1, "full": 10}[effort]
@@ -90,6 +92,22 @@ def test_what_cannot_run_is_skipped_with_the_reason():
     assert {case["precision"] for case in kept.settings["cases"]} == {"fp64", "fp32", "fp16"}
     assert "tf_cnn_benchmarks has no matmul" in variants(engine="tf_cnn_benchmarks")[0].skip_reason
     assert variants({"engine": "jax"}, engine="tf_cnn_benchmarks")[0].skip_reason is None
+
+
+@pytest.mark.parametrize(
+    ("architecture", "engine", "words"),
+    [
+        *((name, "pytorch", None) for name in ("sm_89", "sm_90", "gfx942")),
+        *((name, "pytorch", "has no fp8") for name in ("sm_80", "gfx90a")),
+        ("sm_90", "jax", "`engine: pytorch`"),
+    ],
+)
+def test_fp8_runs_where_the_gpu_and_the_engine_have_it(architecture, engine, words):
+    target = Target(True, "amd" if "gfx" in architecture else "nvidia", architecture)
+    (asked,) = Matmul().variants(MatmulOptions(precision="fp8"), Defaults("quick", engine), target)
+    assert words in asked.skip_reason if words else asked.skip_reason is None
+    *_, usual = Matmul().variants(MatmulOptions(), Defaults("quick", engine), target)
+    assert any(case["precision"] == "fp8" for case in usual.settings["cases"]) == (words is None)
 
 
 def test_endurance_holds_each_precision_in_a_run_of_its_own():
@@ -172,10 +190,15 @@ def test_a_wrong_product_ends_the_run():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("engine", "xla", "variants"),
-    [("jax", True, ["plain", "dense"]), ("tensorflow", False, ["plain"]), ("tensorflow", True, ["dense"])],
+    [
+        ("jax", True, ["plain", "dense"]),
+        ("tensorflow", False, ["plain"]),
+        ("tensorflow", True, ["dense"]),
+        ("pytorch", False, ["plain", "dense"]),
+    ],
 )
 def test_an_engine_computes_in_each_precision(engine, xla, variants):
-    need(find_spec(engine), engine)
+    need(find_spec(engines()[engine].package), engine)
     options = {"engine": engine, "xla": xla, "variant": variants, "size": 300, "window_s": 0.01}
     (record,) = sweep(options | {"precision": ["fp64", "fp32", "fp16", "bf16"]}, name="matmul")
     assert (record.status, len(record.windows)) == ("ok", 8 * len(variants)), record.reason

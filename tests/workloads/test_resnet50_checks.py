@@ -1,5 +1,6 @@
 """Each check, fed a wrong answer."""
 
+import re
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -11,8 +12,9 @@ from wattmark.worker import driver, events, main
 from wattmark.worker.errors import WrongAnswerError
 from wattmark.worker.pacing import Steps
 from wattmark.worker.replicas import check_steps
-from wattmark.workloads.base import Outcome
-from wattmark.workloads.resnet50 import batch_search, benchmark, checks
+from wattmark.workloads.base import Outcome, Target
+from wattmark.workloads.resnet50 import benchmark, checks
+from wattmark.workloads.resnet50.declaration import WORKLOAD
 
 RANDOM = np.random.default_rng(0)
 INITIAL = [RANDOM.standard_normal((3, 3, 4, 4), np.float32), np.ones(4, np.float32)]
@@ -102,21 +104,27 @@ def test_running_out_of_memory_is_told_from_a_crash(error, status):
     assert main._failure(error)[0] == status
 
 
+AUTO = {"engine": "jax", "mode": "training", "precision": "fp32", "batch_size": "auto"}
+
+
 @pytest.mark.parametrize("largest", [1, 16, 128, 256, 1024, 2048])
-def test_auto_finds_the_largest_power_of_two(largest):
+def test_auto_finds_the_largest_power_of_two_and_shows_its_progress(largest, caplog):
     tried = []
 
     def run(settings):
         tried.append(settings)
         return Outcome("ok" if settings["batch_size"] <= largest else "out_of_memory")
 
-    settings = {"mode": "training", "precision": "fp32", "warmup_steps": 10, "window_s": 10}
-    assert batch_search.run_at_largest_batch(settings, 16 << 30, 1, run).status == "ok"
+    settings = AUTO | {"warmup_steps": 10, "window_s": 10}
+    with caplog.at_level("INFO"):
+        assert WORKLOAD.settle(settings, Target(True, memory_bytes=16 << 30), [], run).status == "ok"
+    said = [int(batch) for batch in re.findall(r"(?:trying|Measuring) batch (\d+)", caplog.text)]
+    assert said == [trial["batch_size"] for trial in tried]
+    assert largest == 2048 or f"Batch {2 * largest} does not fit" in caplog.text
     assert tried[-1] == settings | {"batch_size": largest}
     assert largest == 2048 or 2 * largest in [trial["batch_size"] for trial in tried]
 
 
 @pytest.mark.parametrize("status", ["out_of_memory", "crashed"])
 def test_auto_gives_no_number_when_it_finds_none(status):
-    settings = {"mode": "training", "precision": "fp32"}
-    assert batch_search.run_at_largest_batch(settings, None, 1, lambda _: Outcome(status)).status == status
+    assert WORKLOAD.settle(AUTO, Target(True), [], lambda _: Outcome(status)).status == status

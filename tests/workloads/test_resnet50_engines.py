@@ -1,4 +1,4 @@
-"""The real network, on both engines. Each engine needs a process of its own."""
+"""The real network, on every engine. Each engine needs a process of its own."""
 
 import functools
 import json
@@ -16,6 +16,7 @@ import pytest
 
 from support.folder import REPOSITORY
 from support.needs import need
+from wattmark.worker.engines import engines
 from wattmark.worker.replicas import relative_error
 from wattmark.workloads.resnet50 import checks, definition, reference
 
@@ -28,7 +29,7 @@ def stepped(engine, devices=1, xla=False, precision="fp32", mode="training", ste
 
 @functools.cache
 def _stepped(engine, devices, xla, precision, mode, steps, tuned):
-    need(find_spec(engine), engine)
+    need(find_spec(engines()[engine].package), engine)
     settings = {"engine": engine, "devices": devices, "xla": xla, "precision": precision, "mode": mode}
     settings |= {"device_kind": "cpu", "batch_size": 2, "tuned": tuned}
     with tempfile.TemporaryDirectory() as scratch:
@@ -65,6 +66,16 @@ def test_the_network_is_the_studys():
 @pytest.mark.parametrize(("devices", "xla"), [(1, False), (2, False), (2, True)])
 def test_both_engines_give_the_same_loss_and_update(devices, xla):
     assert_same_steps(stepped("tensorflow", devices, xla), stepped("jax", devices), devices)
+
+
+@pytest.mark.parametrize(("devices", "tuned"), [(2, False), (1, True)])
+def test_pytorch_gives_the_same_loss_and_update(devices, tuned):
+    ours, theirs = stepped("pytorch", devices, steps=2, tuned=tuned), stepped("jax", devices)
+    assert_same_steps(ours, theirs, devices)
+    tensors = zip(
+        ours["states"][0][0].weights, theirs["states"][0][0].weights, theirs["initial"], strict=True
+    )
+    assert max(relative_error(a - before, b - before) for a, b, before in tensors) < 0.03
 
 
 @pytest.mark.parametrize(("devices", "tuned"), [(2, True), (1, "with convolutions")])
@@ -138,7 +149,7 @@ def test_fp16_undoes_its_loss_scale(tuned):
 
 @pytest.mark.parametrize(
     ("engine", "precision", "tuned"),
-    [("tensorflow", "fp32", False), ("jax", "bf16", False), ("jax", "bf16", True)],
+    [("tensorflow", "fp32", False), ("jax", "bf16", False), ("jax", "bf16", True), ("pytorch", "bf16", True)],
 )
 def test_inference_matches_numpy_in_its_own_precision_only(engine, precision, tuned):
     replicas = stepped(engine, 2, precision=precision, mode="inference", steps=1, tuned=tuned)["states"][0]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from wattmark import paths
 from wattmark.errors import UserError
 from wattmark.runner.images import image_name, ready_image
 from wattmark.study.config import Study
@@ -69,6 +70,9 @@ def _conda_env(study: Study, points: list[Planned]) -> str:
     """The name of a file in envs/."""
     for point in points:
         entry = point.entry
-        if not entry.container and entry.workload.tool(entry.options, study.defaults).distributions:
+        tool = entry.workload.tool(entry.options, study.defaults)
+        if not entry.container and tool.distributions:
+            if (paths.WORKFLOW / "envs" / f"{tool.name}.yaml").exists():
+                return tool.name
             return "rocm" if point.target.vendor == "amd" else "cuda" if point.target.is_gpu else "cpu"
     return "base"

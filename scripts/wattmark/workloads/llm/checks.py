@@ -2,14 +2,21 @@
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from wattmark.worker.engines.base import Tensor
 from wattmark.worker.errors import WrongAnswerError
 
-# Relative errors. Both sides round, and each layer adds to what the last one left.
+# Relative errors, for a model of up to 16 layers. They add up as the root of a deeper one's depth.
 TOLERANCE = {"fp32": 1e-4, "tf32": 1e-2, "fp16": 1e-2, "bf16": 8e-2}
+
+
+def quick_attention() -> Any:
+    """A context for work outside the window. cuDNN would take a second to prepare each new shape."""
+    return sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
 
 
 def relative_error(values: Tensor, reference: Tensor) -> float:
@@ -17,8 +24,8 @@ def relative_error(values: Tensor, reference: Tensor) -> float:
     return error if math.isfinite(error) else math.inf
 
 
-def check_close(what: str, errors: Iterable[float], reference: str, precision: str) -> str:
-    worst, allowed = max(errors), TOLERANCE[precision]
+def check_close(what: str, errors: Iterable[float], reference: str, precision: str, layers: int = 1) -> str:
+    worst, allowed = max(errors), TOLERANCE[precision] * math.sqrt(max(layers / 16, 1))
     if worst > allowed:
         raise WrongAnswerError(
             f"The {what} differ by {worst:.1e} from {reference}; {precision} allows {allowed:.0e}."

@@ -88,7 +88,7 @@ class LanguageModel(FrameworkWorkload[LanguageModelOptions]):
         return ENGINE
 
     def check_options(self, options: LanguageModelOptions, defaults: Defaults) -> None:
-        if options.xla:
+        if options.xla and any(options.xla):
             raise ValueError("xla: PyTorch does not use XLA. Remove the key")
         super().check_options(options, defaults)
 
@@ -127,7 +127,8 @@ class LanguageModel(FrameworkWorkload[LanguageModelOptions]):
                 continue
             if mode == "training" and options.sharded is not None:
                 shared["sharded"] = options.sharded
-            shared["warmup_steps"] = options.warmup_steps or 3
+            # Decoding's second step is recorded as a graph, and so tells nothing of the pace.
+            shared["warmup_steps"] = options.warmup_steps or (2 if mode == "decode" else 1)
             for variant in _processes(shared, options, defaults, target):
                 yield replace(variant, may_not_fit=options.batch_size is None)
 

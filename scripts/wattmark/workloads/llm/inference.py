@@ -42,12 +42,15 @@ class Inference:
         errors = []
         for row in {0, len(self.tokens) - 1}:
             rows = slice(row, row + 1)
-            reference = self._model.next_logits(self.tokens[rows], self._rotation)
-            errors.append(checks.relative_error(self.logits[rows], reference))
-            errors.append(checks.relative_error(self._cached_logits(rows), reference))
+            with checks.quick_attention():
+                reference = self._model.next_logits(self.tokens[rows], self._rotation)
+                ours = self.logits[rows], self._cached_logits(rows)
+            errors += [checks.relative_error(logits, reference) for logits in ours]
         counted, worst = zip(*self._group.of_all((int(self._steps), max(errors))), strict=True)
         checks.check_steps(list(counted), steps)
-        return checks.check_close("logits", worst, "a plain forward pass", self._precision)
+        return checks.check_close(
+            "logits", worst, "a plain forward pass", self._precision, self._model.shape.layers
+        )
 
 
 class Prefill(Inference):
@@ -67,7 +70,8 @@ class Decode(Inference):
         at_once = max(TOKENS_AT_ONCE // self.tokens.shape[1], 1)
         for first in range(0, len(self.tokens), at_once):
             rows = slice(first, first + at_once)
-            self._model.hidden(self.tokens[rows], self._rotation, PLAIN, self.cache[:, :, rows])
+            with checks.quick_attention():
+                self._model.hidden(self.tokens[rows], self._rotation, PLAIN, self.cache[:, :, rows])
         self.cache[:, :, :, :, -1] = 0  # the step's own to write
         step = self._step
         if self._ops is not PLAIN:

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import torch
 
-from wattmark.backends import nominal
 from wattmark.backends.errors import OutOfMemoryError
+from wattmark.backends.matrix_peaks import dense_tflop_s
 from wattmark.worker import memory
 from wattmark.worker.engines.base import Settings
 from wattmark.worker.engines.pytorch import ENGINE, Group, dtype_of
@@ -34,9 +34,7 @@ class Port:
         self.peak_tflop_s = None
         if self._group.device.type == "cuda":
             gpu = torch.cuda.get_device_properties(self._group.device)
-            self.peak_tflop_s = nominal.dense_tflop_s(
-                gpu.name, gpu.multi_processor_count, settings["precision"]
-            )
+            self.peak_tflop_s = dense_tflop_s(gpu.name, gpu.multi_processor_count, settings["precision"])
         if settings.get("tuned"):
             import triton
 

@@ -52,7 +52,8 @@ def check_gradients(shape: Shape, ops: Operations, precision: str, device: Any) 
 
     def loss_and_gradients(dtype: Any, ops: Operations) -> list[Tensor]:
         model = load(Llama(shape), device, dtype)
-        loss = model(*given, ops, _loss_scale(precision))
+        with checks.quick_attention():
+            loss = model(*given, ops, _loss_scale(precision))
         return [loss.detach(), *torch.autograd.grad(loss, list(model.parameters()))]
 
     pairs = loss_and_gradients(dtype_of(precision), ops), loss_and_gradients(torch.float32, PLAIN)

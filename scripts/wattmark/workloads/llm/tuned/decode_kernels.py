@@ -42,9 +42,9 @@ def _summed(parts, inside, STRIDE: tl.constexpr, SPLITS: tl.constexpr):
     return total
 
 
-@triton.jit(do_not_specialize=["ahead", "is_brief"])
+@triton.jit(do_not_specialize=["ahead", "starts_next"])
 def multiply(
-    x, weights, out, ahead, is_brief,
+    x, weights, out, ahead, starts_next,
     ROWS: tl.constexpr, OUTPUTS: tl.constexpr, INPUTS: tl.constexpr, SPAN: tl.constexpr, GATED: tl.constexpr,
     BLOCK_ROWS: tl.constexpr, BLOCK_OUTPUTS: tl.constexpr, BLOCK_INPUTS: tl.constexpr, OVERLAP: tl.constexpr,
 ):  # fmt: skip
@@ -53,7 +53,7 @@ def multiply(
     first, rows = tl.program_id(1) * SPAN, tl.arange(0, BLOCK_ROWS)
     weights += (outputs % OUTPUTS).to(tl.int64)[:, None] * INPUTS + first
     if OVERLAP:
-        if is_brief:
+        if starts_next:
             _let_next_start(OVERLAP)
         halves, count = tl.arange(0, 2)[None, :], tl.minimum(ahead, INPUTS - first)
         if GATED:

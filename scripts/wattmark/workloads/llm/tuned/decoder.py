@@ -1,6 +1,5 @@
-"""One step of decoding, from the kernels: which to launch, and how each one's work is cut up."""
+"""One step of decoding, as a sequence of kernels."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -9,41 +8,11 @@ import triton
 from wattmark.worker.engines.base import Tensor
 from wattmark.workloads.llm.model import Block, Llama
 from wattmark.workloads.llm.tuned import decode_kernels as kernels
+from wattmark.workloads.llm.tuned import tiling
 from wattmark.workloads.llm.tuned.operations import swiglu_into
 
 MOST_ROWS = 64  # a larger batch is limited by arithmetic, at which the vendor's library is better
 LOGITS_BLOCK = 4096
-
-
-@dataclass(frozen=True)
-class Tiling:
-    outputs: int  # for attention, unused
-    inputs: int  # that a program takes at a time
-    splits: int
-    stages: int
-    ahead: int
-    is_brief: bool = True
-    warps: int = 4
-
-
-def tiling_for(role: str, rows: int) -> Tiling:
-    return {
-        "qkv": Tiling(64, 128, 2, 4, 1024),
-        "output": Tiling(64, 128, 4, 4, 512),
-        "gate_and_up": Tiling(64, 64, 1, 5, 384, False),
-        "down": Tiling(64, 128, 4, 4, 512, False),
-        "head": Tiling(64, 128, 1, 4, 0, False),
-        "attend": Tiling(0, 64, 16, 2, 64) if rows < 16 else Tiling(0, 128, 1, 3, 128),
-    }[role]
-
-
-def can_overlap(device: Any) -> bool:
-    is_hopper = device.type == "cuda" and torch.version.cuda and torch.cuda.get_device_capability()[0] >= 9
-    return bool(is_hopper and hasattr(triton.language.extra.cuda, "gdc_wait"))
-
-
-def _span(count: int, splits: int, block: int) -> int:
-    return int(triton.cdiv(count, splits * block) * block)
 
 
 class Decoder:
@@ -62,7 +31,8 @@ class Decoder:
         self._model, self._shape, self._cache, self._rotation = model, model.shape, cache, rotation
         self._tokens, self._logits, self._steps, self._stride = tokens, logits, steps, stride
         self._rows, self._dtype = len(tokens), cache.dtype
-        overlaps = cache.element_size() == 2 and can_overlap(cache.device)
+        self._chip = tiling.chip_of(cache.device)
+        overlaps = self._chip.can_overlap and cache.element_size() == 2
         self._launch: dict[str, Any] = {"OVERLAP": overlaps} | ({"launch_pdl": True} if overlaps else {})
         self._buffers: dict[str, Tensor] = {}
         self._residual = self._buffer("residual", self._rows, model.shape.width)
@@ -83,18 +53,16 @@ class Decoder:
             if is_gated:
                 swiglu_into(product, product := self._buffer(role, self._rows, outputs, dtype=self._dtype))
             return (product if out is None else out.copy_(product))[None]
-        tiling = tiling_for(role, self._rows)
-        span = _span(inputs, tiling.splits, tiling.inputs)
-        grid = triton.cdiv(outputs, tiling.outputs), triton.cdiv(inputs, span)
+        block_rows = max(triton.next_power_of_2(self._rows), tiling.SMALL_BATCH)
+        cut = tiling.of_product(self._chip, role, block_rows, outputs, inputs)
+        grid = triton.cdiv(outputs, tiling.BLOCK_OUTPUTS), triton.cdiv(inputs, cut.span)
         if out is None:
             out = self._buffer(
                 role, grid[1], self._rows, outputs, dtype=self._dtype if is_gated else torch.float32
             )
         kernels.multiply[grid](
-            x, weights, out, min(tiling.ahead, span) if inputs % 16 == 0 else 0, int(tiling.is_brief),
-            self._rows, outputs, inputs, span, is_gated,
-            max(triton.next_power_of_2(self._rows), 16), tiling.outputs, tiling.inputs,
-            num_stages=tiling.stages, num_warps=tiling.warps, **self._launch,
+            x, weights, out, cut.ahead, int(cut.starts_next), self._rows, outputs, inputs, cut.span, is_gated,
+            block_rows, tiling.BLOCK_OUTPUTS, cut.block, num_stages=cut.stages, **self._launch,
         )  # fmt: skip
         return out
 
@@ -105,21 +73,17 @@ class Decoder:
         )  # fmt: skip
 
     def _attend(self, qkv: Tensor, cache: Tensor) -> Tensor:
-        shape, rows, length, tiling = (
-            self._shape,
-            self._rows,
-            cache.shape[-2],
-            tiling_for("attend", self._rows),
-        )
-        span = _span(length - 1, tiling.splits, tiling.inputs)
-        splits = triton.cdiv(length - 1, span)
+        shape, rows, length = self._shape, self._rows, cache.shape[-2]
+        token_bytes = shape.head_width * cache.element_size()
+        cut = tiling.of_attention(self._chip, rows * shape.kv_heads, length - 1, token_bytes)
+        splits = triton.cdiv(length - 1, cut.span)
         attended = self._buffer("attended", rows, shape.query_width, dtype=self._dtype)
         parts = attended if splits == 1 else self._buffer("parts", rows, splits * shape.query_width)
         log_totals = self._buffer("log_totals", rows, shape.heads, splits)
         kernels.attend[(rows * shape.kv_heads, splits)](
-            qkv, self._rotation, cache[0], cache[1], parts, log_totals, min(tiling.ahead, span),
+            qkv, self._rotation, cache[0], cache[1], parts, log_totals, cut.ahead,
             rows, len(qkv), shape.kv_heads, shape.heads // shape.kv_heads, shape.head_width,
-            length, span, tiling.inputs, num_stages=tiling.stages, num_warps=tiling.warps, **self._launch,
+            length, cut.span, cut.block, num_stages=cut.stages, **self._launch,
         )  # fmt: skip
         if splits > 1:
             kernels.join_splits[(rows * shape.heads,)](
