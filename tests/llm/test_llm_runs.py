@@ -107,6 +107,7 @@ def ranks_at_work():
         ranks = [each for each in own if each.cmdline()[1:] == each.parent().cmdline()[1:]]
         if ranks and all(any(link.raddr for link in rank.net_connections()) for rank in ranks):
             return ranks
+    return []
 
 
 @pytest.mark.parametrize(
