@@ -25,7 +25,9 @@ all: setup
 		snakemake --cores 8 all; \
 	fi
 
-setup: .venv/gpu-$(GPU) $(if $(filter cuda,$(GPU)),.venv/pytorch/installed)
+setup: .venv/gpu-$(GPU)
+	@test $(GPU) != cuda || $(MAKE) --silent .venv/pytorch/installed || \
+		echo "PyTorch could not be installed, so the default study will leave out llm (see docs/llm.md)."
 
 .venv/gpu-$(GPU): pyproject.toml envs/constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=...")'
@@ -38,6 +40,7 @@ setup: .venv/gpu-$(GPU) $(if $(filter cuda,$(GPU)),.venv/pytorch/installed)
 pytorch .venv/pytorch/installed: envs/pytorch.txt | .venv/gpu-$(GPU)
 	@test $(GPU) != rocm -o -n '$(TORCH_INDEX)' || { echo "AMD's PyTorch comes from an index of its own. \
 	Run 'make pytorch TORCH_INDEX=ADDRESS', with the address from PyTorch's installation guide."; exit 1; }
+	@echo "Installing PyTorch in .venv/pytorch."
 	$(BIN)/python -m venv --clear .venv/pytorch
 	.venv/pytorch/bin/python -m pip install --quiet \
 		$(if $(TORCH_INDEX),--index-url '$(TORCH_INDEX)' torch numpy,--requirement envs/pytorch.txt)

@@ -206,8 +206,11 @@ def test_an_engines_own_environment_is_used_unless_the_system_names_a_python(tmp
     (site / "torch/version.py").write_text("\n".join([*lines, "git_version = 'abc'"]))
 
     builds = installed_natively(System())
-    assert builds["pytorch"] == FOR_CUDA_13
+    assert builds["pytorch"] == FOR_CUDA_13 | {"lacks": []}
     assert builds["tensorflow"]
+    assert installed_natively(System(env={"PATH": "/nowhere", "CC": ""}))["pytorch"]["lacks"] == [
+        "a C compiler"
+    ]
     assert native_python(for_tool(System(container="a.sif"), "pytorch")) == str(
         tmp_path / "pytorch/bin/python"
     )

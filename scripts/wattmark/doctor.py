@@ -99,8 +99,8 @@ def _framework(engine: str, node: Node) -> Finding:
     if has_run:
         where = f"{len(node.devices)} GPU(s)" if node.devices else "the CPU"
         return Finding(True, f"{engine} {said} ran a compiled step on {where}")
-    command = engines()[engine].setup_command
-    remedy = "" if "`make setup" in said else f" Run `{command}`, or use a `container` or another `engine`."
+    how = engines()[engine].how_to_install(None)
+    remedy = "" if "`make setup" in said else f" {how}, or use a `container` or another `engine`."
     return Finding(False, f"{engine} cannot run a compiled step: {said}.{remedy}")
 
 

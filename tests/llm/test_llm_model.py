@@ -64,9 +64,10 @@ def test_each_check_fails_its_wrong_answer():
         "a weight overflows": "not finite",
         "a replica drifts": "Replica 1 disagrees",
         "a kernel has the wrong gradient": "The gradients differ",
-        "prefill leaves the cache empty": "The logits differ",
-        "the cache holds another sequence": "The logits differ",
-        "decoding forgets the position": "The logits differ",
+        "prefill leaves the cache empty": "The logits and cache differ",
+        "the cache holds another sequence": "The logits and cache differ",
+        "the new token is not cached": "The logits and cache differ",
+        "decoding forgets the position": "The logits and cache differ",
         "a step is lost": "counted [2] steps, not 3",
     }
     assert {

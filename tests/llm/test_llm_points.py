@@ -103,7 +103,14 @@ def test_the_default_study_trains_and_decodes_on_gpus_only():
 
 
 def test_a_smaller_or_older_card_gets_what_it_can_run():
-    assert planned(memory_gb=42)[0].point.settings["batch_size"] == 4
+    small = [planned(memory_gb=size)[0].point.settings for size in (85, 42, 34, 25)]
+    assert [(each["batch_size"], each.get("micro_batch")) for each in small] == [
+        (8, None),
+        (8, 4),
+        (8, 2),
+        (8, 1),
+    ]
+    assert "micro_batch" not in planned({"batch_size": 8}, memory_gb=42)[0].point.settings
     volta = planned(memory_gb=34, architecture="sm_70")[0].point.settings
     assert (volta["precision"], "tuned" in volta) == ("fp16", False)
     assert "Ampere" in planned({"tuned": True}, architecture="sm_70")[0].variant.skip_reason

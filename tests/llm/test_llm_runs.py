@@ -55,8 +55,9 @@ def trained(ranks, **more):
 def test_two_ranks_train_as_one_does_on_the_same_global_batch():
     (alone,) = trained(1)
     # With room for the whole model, and with too little.
-    pairs = trained(2, ways=[{"memory_bytes": 10**9}, {"memory_bytes": 10**7}])
-    assert [pair["shards"] for pair in pairs] == [1, 2]
+    ways = [{"memory_bytes": room, "micro_batch": at_once} for room in (10**9, 10**7) for at_once in (2, 1)]
+    pairs = trained(2, ways=ways)
+    assert [pair["shards"] for pair in pairs] == [1, 1, 2, 2]
     for pair in pairs:
         assert pair["loss"] == pytest.approx(alone["loss"], rel=1e-6)
         assert relative_error(pair["updates"], alone["updates"]) < 1e-3

@@ -81,6 +81,7 @@ FAULTS = {
     "a kernel has the wrong gradient": lambda: gradients(WrongGradient()),
     "prefill leaves the cache empty": lambda: infer(Prefill, after=lambda run: run.cache.zero_()),
     "the cache holds another sequence": lambda: infer(Decode, lambda run: run.cache.copy_(run.cache.flip(2))),
+    "the new token is not cached": lambda: infer(Decode, after=lambda run: run.cache[..., -1, :].zero_()),
     "decoding forgets the position": decode_without_position,
     "a step is lost": lambda: infer(Decode, steps=3),
 }

@@ -21,6 +21,7 @@ FLAGS = {
     "logical_devices": "logical CPU devices, not a scaling result",
     "above_nominal": "faster than the memory's nominal bandwidth, so a cache may have served it",
     "launch_bound": "limited by how fast the host launches kernels",
+    "sharded": "sharded over the GPUs to fit, so it also exchanges weights",
     "staged": "copied through the host, for want of peer access",
     "numa_unconfirmed": "the host memory's NUMA node could not be confirmed",
     "restarts": "power includes the pauses between restarts of the program",

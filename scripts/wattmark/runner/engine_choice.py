@@ -143,7 +143,7 @@ def _remedy(entry: Entry, engine: str, others: list[str], usable: list[str]) -> 
     if usable:
         return f"Set `engine: {usable[0]}`, or give the system {image}."
     if not others:
-        return f"Run `{engines()[engine].setup_command}`, or give {entry.name} {image}."
+        return f"{engines()[engine].how_to_install(None)}, or give {entry.name} {image}."
     install = f"Install {engines()[others[0]].title} with `make setup` and set `engine: {others[0]}`"
     return f"{install}, or give the system {image}."
 

@@ -10,11 +10,12 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from wattmark.backends.errors import UnavailableError
+from wattmark.backends.errors import OutOfMemoryError, UnavailableError
 from wattmark.worker import events
 from wattmark.worker.marks import Marks
 from wattmark.worker.memory import reason_it_did_not_fit
 from wattmark.worker.pacing import WARM_UPS, Pacer
+from wattmark.worker.ranks import own_rank
 
 Settings = dict[str, Any]
 Case = dict[str, Any]  # what tells one window of a run from the others
@@ -143,6 +144,8 @@ def report_absent(params: Case, error: Exception, settings: Settings) -> None:
     """Of a case that the device lacks something for, or that does not fit. Any other error is raised."""
     if isinstance(error, UnavailableError):
         events.report("absent", params=params, status="skipped", reason=str(error))
+    elif own_rank() and not isinstance(error, OutOfMemoryError):
+        raise error  # the other ranks do not know of it, so they would not go on to the next case
     else:
         reason = reason_it_did_not_fit(error, settings)
         events.report("absent", params=params, status="out_of_memory", reason=reason)

@@ -40,7 +40,6 @@ class Engine(ABC):
     distributions: ClassVar[tuple[str, ...]]  # a new version of one opens a new series
     xla: ClassVar[bool | None] = None  # where it is no choice
     has_ranks: ClassVar[bool] = False  # it runs one process a device
-    setup_command: ClassVar[str] = "make setup"
     # Left to itself, a framework takes nearly all of a GPU's memory. `doctor` runs beside other jobs.
     little_memory: ClassVar[dict[str, str]] = {}
 
@@ -57,6 +56,14 @@ class Engine(ABC):
     @property
     def why_absent(self) -> str:
         return f"{self.title} is not installed."
+
+    def why_cannot_compile(self, build: Build | None) -> str | None:
+        """A sentence, if it lacks tools that only some of its work needs."""
+        return None
+
+    def how_to_install(self, build: Build | None) -> str:
+        """`build` is the one that cannot run."""
+        return "Run `make setup`"
 
     def build_in(self, image: str) -> Build | None:
         """What a container holds, where its name tells."""

@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import sysconfig
 from collections.abc import Callable
 from datetime import timedelta
 from importlib.util import find_spec
@@ -32,7 +34,6 @@ class PyTorch(base.Engine):
     distributions = ("torch", "triton")
     xla = False
     has_ranks = True
-    setup_command = "make pytorch"
 
     def environment(self, settings: Settings, cache: Path, vendor: str | None) -> dict[str, str]:
         caches = {"TORCHINDUCTOR_CACHE_DIR": cache / "inductor", "TRITON_CACHE_DIR": cache / "triton"}
@@ -52,12 +53,25 @@ class PyTorch(base.Engine):
             return f"{which} needs driver {oldest_driver} or newer, and this node has {card.driver}."
         return None
 
+    def why_cannot_compile(self, build: Build | None) -> str | None:
+        lacking = " and ".join((build or {}).get("lacks", ()))
+        return f"Triton, which compiles PyTorch's kernels, needs {lacking} on the node." if lacking else None
+
+    def how_to_install(self, build: Build | None) -> str:
+        if build is None:
+            return "Run `make pytorch`"
+        return "Run `make pytorch TORCH_INDEX=ADDRESS` for another build (see docs/llm.md)"
+
     def installed_build(self) -> Build | None:
         if not ((spec := find_spec("torch")) and spec.origin):
             return None
         said = Path(spec.origin).with_name("version.py").read_text()
         found = re.findall(r"""^_*(version|cuda|hip)_*(?::.*?)? = ['"](.+)['"]$""", said, re.MULTILINE)
-        return dict(found)
+        tools = {
+            "a C compiler": os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang"),
+            "Python's headers (python3-dev)": Path(sysconfig.get_path("include"), "Python.h").exists(),
+        }
+        return dict(found) | {"lacks": [tool for tool, is_there in tools.items() if not is_there]}
 
     def versions(self) -> dict[str, str]:
         toolkits = {"cuda": torch.version.cuda, "hip": torch.version.hip}

@@ -40,7 +40,7 @@ def prepare(port: Any, settings: Settings, case: Case) -> Job:
         program.check,
         partial(metrics, settings, case, port.peak_tflop_s),
         bytes_read=_bytes_read(settings, case) if settings["mode"] == "decode" else 0,
-        settled={"shards": program.shards} if program.shards > 1 else {},
+        flags=lambda: ["sharded"] if program.shards > 1 and "sharded" not in settings else [],
     )
 
 

@@ -71,7 +71,7 @@ class LanguageModel(FrameworkWorkload[LanguageModelOptions]):
     roles = FrameworkWorkload.roles | {
         **dict.fromkeys(("model", "shape", "sequence_length"), Role.AXIS),
         **dict.fromkeys(("tuned", "sharded"), Role.TUNING),
-        "shards": Role.PROTOCOL,
+        "micro_batch": Role.PROTOCOL,
     }
     vocabulary = (*SHAPES, *(field.name for field in fields(Shape)))
     rank = 15
@@ -127,8 +127,7 @@ class LanguageModel(FrameworkWorkload[LanguageModelOptions]):
                 continue
             if mode == "training" and options.sharded is not None:
                 shared["sharded"] = options.sharded
-            # Decoding's second step is recorded as a graph, and so tells nothing of the pace.
-            shared["warmup_steps"] = options.warmup_steps or (2 if mode == "decode" else 1)
+            shared["warmup_steps"] = options.warmup_steps or 1
             for variant in _processes(shared, options, defaults, target):
                 yield replace(variant, may_not_fit=options.batch_size is None)
 
@@ -170,17 +169,19 @@ def _sequences_that_fit(settings: Settings, sequence_length: int, target: Target
     return room_bytes / shape.sequence_bytes(mode, sequence_length, precision, "tuned" in settings)
 
 
-def _batches(
-    shared: Settings, sequence_length: int, options: LanguageModelOptions, defaults: Defaults, target: Target
-) -> list[Any]:
+def _batches(mode: str, options: LanguageModelOptions, defaults: Defaults, target: Target) -> list[Any]:
     if options.batch_size:
         return [CPU_BATCH if batch == AUTO and not target.is_gpu else batch for batch in options.batch_size]
-    if shared["mode"] == "decode":
-        return list(DECODE_BATCHES[defaults.effort])
-    if not target.is_gpu:
-        return [CPU_BATCH]
+    return (
+        list(DECODE_BATCHES[defaults.effort]) if mode == "decode" else [BATCH if target.is_gpu else CPU_BATCH]
+    )
+
+
+def _micro_batch(shared: Settings, sequence_length: int, target: Target) -> Settings:
+    """A smaller card takes the default batch in several passes, so that all cards do the same work."""
     fitting = _sequences_that_fit(shared, sequence_length, target)
-    return [next((batch for batch in (BATCH, 4, 2) if batch <= fitting), 1)]
+    is_whole = fitting >= BATCH or not target.is_gpu
+    return {} if is_whole else {"micro_batch": next((size for size in (4, 2) if size <= fitting), 1)}
 
 
 def _processes(
@@ -190,11 +191,12 @@ def _processes(
     usual = SEQUENCE_LENGTH[shared["mode"]] if target.is_gpu else CPU_SEQUENCE_LENGTH
     together: list[Settings] = []
     for length in options.sequence_length or [usual]:
-        for batch in _batches(shared, length, options, defaults, target):
+        for batch in _batches(shared["mode"], options, defaults, target):
             case = {"batch_size": batch, "sequence_length": length}
             if shared["mode"] != "training" and batch != AUTO:
                 together.append(case)
                 continue
+            case |= {} if options.batch_size else _micro_batch(shared, length, target)
             for variant in processes(shared, [case], options, defaults):
                 yield Variant({k: value for k, value in variant.settings.items() if k != "cases"} | case)
     yield from processes(shared, together, options, defaults)

@@ -31,7 +31,7 @@ class Inference:
         self.logits = torch.zeros(batch_size, shape.vocabulary, device=device)
 
     def _cached_logits(self, rows: slice) -> Tensor:
-        """The last token's again, by the plain path from the cache as it now stands."""
+        """The last token's again, by the plain path from the cache. It rewrites that token's place there."""
         last = self.tokens.shape[1] - 1
         return self._model.next_logits(
             self.tokens[rows, last:], self._rotation, PLAIN, self.cache[:, :, rows], last
@@ -42,14 +42,16 @@ class Inference:
         errors = []
         for row in {0, len(self.tokens) - 1}:
             rows = slice(row, row + 1)
+            written = self.cache[:, :, row, :, -1].clone()
             with checks.quick_attention():
                 reference = self._model.next_logits(self.tokens[rows], self._rotation)
                 ours = self.logits[rows], self._cached_logits(rows)
             errors += [checks.relative_error(logits, reference) for logits in ours]
+            errors.append(checks.relative_error(written, self.cache[:, :, row, :, -1]))
         counted, worst = zip(*self._group.of_all((int(self._steps), max(errors))), strict=True)
         checks.check_steps(list(counted), steps)
         return checks.check_close(
-            "logits", worst, "a plain forward pass", self._precision, self._model.shape.layers
+            "logits and cache", worst, "a plain forward pass", self._precision, self._model.shape.layers
         )
 
 

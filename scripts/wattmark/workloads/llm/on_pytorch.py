@@ -11,7 +11,8 @@ from wattmark.backends.errors import OutOfMemoryError
 from wattmark.backends.matrix_peaks import dense_tflop_s
 from wattmark.worker import memory
 from wattmark.worker.engines.base import Settings
-from wattmark.worker.engines.pytorch import ENGINE, Group, dtype_of
+from wattmark.worker.engines.pytorch import ENGINE, STEPS_BEFORE_RECORDING, Graph, Group, dtype_of
+from wattmark.worker.errors import CannotRunError
 from wattmark.worker.pacing import Steps
 from wattmark.workloads.llm.inference import Decode, Prefill
 from wattmark.workloads.llm.model import PLAIN, Llama, load
@@ -36,6 +37,8 @@ class Port:
             gpu = torch.cuda.get_device_properties(self._group.device)
             self.peak_tflop_s = dense_tflop_s(gpu.name, gpu.multi_processor_count, settings["precision"])
         if settings.get("tuned"):
+            if reason := ENGINE.why_cannot_compile(ENGINE.installed_build()):
+                raise CannotRunError(f"{reason} Install that, or set `tuned: false`, which is slower.")
             import triton
 
             from wattmark.workloads.llm.tuned.operations import TunedOperations
@@ -50,9 +53,8 @@ class Port:
 
     def program(self, batch_size: int, sequence_length: int) -> Program:
         settings, group = self._settings, self._group
-        if group.device.type == "cpu":
-            self._require_of_the_host(batch_size, sequence_length)
         if settings["mode"] == "training":
+            self._require_of_the_host(batch_size, sequence_length)
             training = Training(settings, group, self._ops, batch_size, sequence_length)
             return Program(group.pacer(training.step), training.check, training.shards)
         gc.collect()  # the last case's cache
@@ -66,14 +68,19 @@ class Port:
         return program
 
     def _inference(self, batch_size: int, sequence_length: int) -> Program:
+        self._require_of_the_host(batch_size, sequence_length)
         kind = Decode if self._settings["mode"] == "decode" else Prefill
         inference = kind(self._settings, self._group, self._model, self._ops, batch_size, sequence_length)
         pacer = self._group.pacer(step := inference.start())
-        step()  # which takes the rest of its memory
-        return Program(pacer, lambda: inference.check(pacer.done + 1))
+        first_steps = STEPS_BEFORE_RECORDING + 1 if isinstance(step, Graph) else 1
+        for _ in range(first_steps):  # they take the rest of its memory
+            step()
+        return Program(pacer, lambda: inference.check(first_steps + pacer.done))
 
     def _require_of_the_host(self, batch_size: int, sequence_length: int) -> None:
         """A GPU says at once when it is full. A host grants more than it has."""
+        if self._group.device.type != "cpu":
+            return
         settings, ranks = self._settings, self._group.size
         shape, mode, precision = shape_of(settings), settings["mode"], settings["precision"]
         fixed_bytes = shape.fixed_bytes(

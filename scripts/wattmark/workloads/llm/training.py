@@ -1,5 +1,6 @@
 """A whole training step: forward, backward, the all-reduce between ranks, and AdamW."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -21,7 +22,8 @@ PROBE_TOKENS = 256
 def shards_for(settings: Settings, ranks: int, batch_size: int, sequence_length: int) -> int:
     shape, precision, is_tuned = shape_of(settings), settings["precision"], "tuned" in settings
     if (is_sharded := settings.get("sharded")) is None:
-        batch_bytes = batch_size * shape.sequence_bytes("training", sequence_length, precision, is_tuned)
+        at_once = settings.get("micro_batch", batch_size)
+        batch_bytes = at_once * shape.sequence_bytes("training", sequence_length, precision, is_tuned)
         room_bytes = memory.USABLE_SHARE * (settings.get("memory_bytes") or float("inf"))
         is_sharded = shape.fixed_bytes("training", precision) + batch_bytes > room_bytes
     return ranks if is_sharded else 1
@@ -90,19 +92,25 @@ class Training:
         self._tokens = torch.empty(
             group.size, batch_size, sequence_length + 1, dtype=torch.int64, device=device
         )
+        self._at_once = settings.get("micro_batch", batch_size)
         self.loss: Tensor = None
 
     def step(self) -> None:
         # New tokens each step, since a model that has learnt its batch draws less power. Every rank
         # draws the whole batch and takes its own part, so the number of ranks does not change the data.
         self._tokens.random_(self._model.shape.vocabulary, generator=self._random)
-        with mixed_precision(self._group.device, self._precision):
-            own = self._tokens[self._group.rank]
-            loss = self._network(own, self._rotation, self._ops, _loss_scale(self._precision))
-        loss.backward()
+        parts, losses = self._tokens[self._group.rank].split(self._at_once), []
+        for part in parts:
+            # DistributedDataParallel would otherwise all-reduce after every part.
+            is_early = part is not parts[-1] and self._network is not self._model
+            with self._network.no_sync() if is_early else nullcontext():
+                with mixed_precision(self._group.device, self._precision):
+                    scale = _loss_scale(self._precision) / len(parts)
+                    losses.append(self._network(part, self._rotation, self._ops, scale))
+                losses[-1].backward()
         self._optimiser.step()
         self._optimiser.zero_grad()
-        self.loss = loss.detach()
+        self.loss = torch.stack(losses).detach().sum()
 
     def check(self) -> str:
         fingerprints, moved = [], []
