@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from support.cluster import slurm_cluster  # noqa: F401 (a fixture)
 from support.folder import StudyFolder
 from support.plugins import install  # noqa: F401 (a fixture)
 

@@ -1,6 +1,5 @@
-"""A real OCI registry and a real one-node Slurm, both on loopback and both started here."""
+"""A real OCI registry, on loopback and started here."""
 
-import os
 import re
 import shutil
 import socket
@@ -11,7 +10,7 @@ import psutil
 import pytest
 
 from support.folder import wait_for
-from support.needs import need, need_programs
+from support.needs import need_programs
 
 
 def call(*argv):
@@ -71,77 +70,3 @@ def registry(tmp_path, monkeypatch):
             yield Registry(tmp_path, port)
         finally:
             server.kill()
-
-
-SLURM_CONF = """\
-ClusterName=test
-SlurmctldHost={host}(127.0.0.1)
-SlurmUser=root
-AuthInfo=socket={folder}/munge.socket
-CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
-ProctrackType=proctrack/linuxproc
-TaskPlugin=task/none
-SelectType=select/cons_tres
-SlurmdParameters=config_overrides
-SchedulerParameters=batch_sched_delay=0,sched_interval=1
-MpiDefault=none
-MailProg=/bin/true
-ReturnToService=2
-StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool
-SlurmctldPidFile={folder}/slurmctld.pid
-SlurmdPidFile={folder}/slurmd.pid
-PreemptType=preempt/partition_prio
-PreemptMode=CANCEL
-GresTypes=gpu
-NodeName={host} NodeAddr=127.0.0.1 CPUs=2 RealMemory=4000 Gres=gpu:mi50-32gb:2 Features=xgmi
-PartitionName=main Nodes={host} Default=YES MaxTime=300 State=UP
-PartitionName=other Nodes={host} MaxTime=300 State=UP
-PartitionName=urgent Nodes={host} PriorityTier=2 State=UP
-"""
-# Slurm's config must be in its default place, since the executor drops SLURM_CONF; so that place is
-# replaced, in this cluster's own mount namespace.
-START = """\
-set -e
-mount --bind {folder}/etc /etc/slurm
-ip link set lo up
-ip address add 127.0.0.2/8 dev lo
-mknod {folder}/gpu0 c 1 3
-mknod {folder}/gpu1 c 1 5
-mungekey --create --keyfile {folder}/munge.key
-munged --force --key-file {folder}/munge.key --socket {folder}/munge.socket --pid-file {folder}/munge.pid \
-    --log-file {folder}/munge.log --seed-file {folder}/munge.seed
-slurmctld -D &
-slurmd -D &
-touch {folder}/started
-wait
-"""
-
-
-@pytest.fixture
-def slurm(tmp_path, folder):
-    """Returns a function that runs a command on the cluster. `folder` runs Wattmark there too."""
-    need_programs("slurmctld", "slurmd", "munged", "mungekey", "unshare", "nsenter", "ip")
-    need(os.geteuid() == 0 and Path("/etc/slurm").is_dir(), "root, to start Slurm in namespaces of its own")
-    (tmp_path / "etc").mkdir()
-    (tmp_path / "etc/slurm.conf").write_text(
-        SLURM_CONF.format(host=socket.gethostname().partition(".")[0], folder=tmp_path)
-    )
-    (tmp_path / "etc/gres.conf").write_text(f"Name=gpu Type=mi50-32gb File={tmp_path}/gpu[0-1]\n")
-    (tmp_path / "etc/cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
-    unshare = ["unshare", "--net", "--mount", "--pid", "--mount-proc", "--kill-child"]
-    with (
-        (tmp_path / "daemons.log").open("w") as log,
-        subprocess.Popen(
-            [*unshare, "bash", "-c", START.format(folder=tmp_path)], stdout=log, stderr=log
-        ) as cluster,
-    ):
-        try:
-            wait_for((tmp_path / "started").exists, timeout_s=30)
-            (init,) = psutil.Process(cluster.pid).children()
-            enter = ["nsenter", f"--target={init.pid}", "--net", "--mount", "--pid", f"--wdns={Path.cwd()}"]
-            wait_for(lambda: b"idle" in subprocess.run([*enter, "sinfo"], capture_output=True).stdout)
-            folder.program = [*enter, *folder.program]
-            yield lambda *argv: call(*enter, *argv)
-        finally:
-            cluster.kill()

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from support import sysfs
+from support.cluster import RUN_ON_SLURM
 from support.folder import StudyFolder, command, wait_for
 from support.records import gpu_node, store_command
 from wattmark.study.config import Slurm, System
@@ -11,20 +12,12 @@ from wattmark.study.points import expand
 from wattmark.study.progress import Durations
 from wattmark.workflow import slurm as asking
 
-RUN = (
-    "run",
-    "--profile",
-    "slurm",
-    "--slurm-init-seconds-before-status-checks",
-    "2",
-    "--seconds-between-status-checks",
-    "2",
-)
-
 
 @pytest.mark.slow
-def test_two_systems_with_one_job_cancelled_midway(folder, slurm):
-    sysfs.amd_node(2)
+def test_two_systems_with_one_job_cancelled_midway(folder, slurm_cluster):
+    slurm = slurm_cluster()
+    with slurm.sysfs_of("node1"):
+        sysfs.amd_node(2)
     note = "echo $ROCR_VISIBLE_DEVICES >> masks; echo $NAME $SLURM_JOB_ID >> jobs; scontrol --oneliner show job $SLURM_JOB_ID > $NAME.job"
     block = "[ ${NAME}{devices} = gpus2 ] && [ ! -e blocked ] && { echo $SLURM_JOB_ID > b; mv b blocked; sleep 600; }"
     systems = {
@@ -43,7 +36,7 @@ def test_two_systems_with_one_job_cancelled_midway(folder, slurm):
     folder.configure(
         repeats=1, workloads={"job": command(f"{note}; {block}; sleep 0.3; echo rate: 1")}, systems=systems
     )
-    process = folder.start(*RUN)
+    process = folder.start(*RUN_ON_SLURM)
     wait_for(lambda: Path("blocked").exists() or process.poll() is not None, timeout_s=300)
     assert process.poll() is None, process.stdout.read()
     stored = folder.stored_bytes()
@@ -81,27 +74,29 @@ def test_two_systems_with_one_job_cancelled_midway(folder, slurm):
 
 
 @pytest.mark.slow
-def test_a_preempted_job_is_submitted_again(folder, slurm):
+def test_a_preempted_job_is_submitted_again(folder, slurm_cluster):
+    slurm = slurm_cluster()
     script = "[ -e begun ] || { touch begun; sleep 600; }; echo rate: 1"
     folder.configure(
         repeats=1, workloads={"job": command(script)}, systems={"cpu": {"slurm": {"gpus_per_node": 0}}}
     )
-    process = folder.start(*RUN)
+    process = folder.start(*RUN_ON_SLURM)
     wait_for(Path("begun").exists)
     slurm("sbatch", "--partition=urgent", "--exclusive", "--wrap=true")
     folder.finish(process)
-    assert "PREEMPTED" in slurm("squeue", "--states=all", "--format=%T")
+    assert "PREEMPTED" in slurm.job_states()
     assert [row["status"] for row in folder.headlines("runs")] == ["ok"]
 
 
 @pytest.mark.slow
-def test_a_node_that_saves_nothing_gets_three_allocations(folder, slurm):
+def test_a_node_that_saves_nothing_gets_three_allocations(folder, slurm_cluster):
+    slurm = slurm_cluster()
     system = {"slurm": {"gpus_per_node": 0}}
     folder.configure(
         repeats=1, workloads={"job": command("scancel $SLURM_JOB_ID; sleep 600")}, systems={"cpu": system}
     )
-    assert "cpu: 3 allocations in a row saved no run" in folder.wattmark(*RUN, succeeds=False)
-    assert slurm("squeue", "--noheader", "--states=all", "--format=%T").split() == ["CANCELLED"] * 3
+    assert "cpu: 3 allocations in a row saved no run" in folder.wattmark(*RUN_ON_SLURM, succeeds=False)
+    assert slurm.job_states() == ["CANCELLED"] * 3
 
 
 def test_only_known_run_times_shorten_a_request():
@@ -113,18 +108,19 @@ def test_only_known_run_times_shorten_a_request():
 
 
 @pytest.mark.slow
-def test_work_continues_in_a_further_allocation(folder, slurm):
+def test_work_continues_in_a_further_allocation(folder, slurm_cluster):
+    slurm = slurm_cluster()
     until_20_s_are_left = (
         "until squeue -h -j $SLURM_JOB_ID -o %L | grep -q '^0:\\([01].\\|20\\)'; do sleep 0.3; done"
     )
     scripts = [f"echo $SLURM_JOB_ID >> jobs; {wait}; echo rate: 1" for wait in (until_20_s_are_left, "true")]
     system = {"slurm": {"max_minutes": 1, "gpus_per_node": 0}}
     folder.configure(repeats=1, workloads={"job": command(scripts)}, systems={"cpu": system})
-    folder.wattmark(*RUN)
+    folder.wattmark(*RUN_ON_SLURM)
     assert [row["status"] for row in folder.headlines("runs")] == ["ok", "ok"]
     assert len(set(Path("jobs").read_text().split())) == 2
-    assert "nothing to measure" in folder.wattmark(*RUN)
-    assert len(slurm("squeue", "--noheader", "--states=all").splitlines()) == 2
+    assert "nothing to measure" in folder.wattmark(*RUN_ON_SLURM)
+    assert len(slurm.job_states()) == 2
 
 
 SINFO = "cpu*|(null)|(null)\ngpu|a,nvlink|gpu:v100:8(S:0-1),gpu:t4:2(S:0,1)\ngpu|a|gpu:v100:4,mps:400\ngpu|old|gpu:3\n"
