@@ -4,6 +4,7 @@
 wildcard_constraints:
     system="[^/]+",
     repeat="[0-9]+",
+    nodes="[0-9]+",
 
 
 # On the submitting host, since compute nodes may be offline.
@@ -63,3 +64,27 @@ rule measure_on_slurm:
     shell:
         "wattmark measure --system {wildcards.system} --workload {wildcards.workload}"
         " --repeat {wildcards.repeat} --log {log}"
+
+
+# With the resource `mpi` the executor starts the job once, on its first node, and leaves `srun` to it.
+rule measure_on_nodes:
+    input:
+        invocation.images_to_pull,
+    output:
+        touch(f"{JOBS}/slurm/{{system}}/{{workload}}/{{repeat}}-on-{{nodes}}"),
+    log:
+        ".wattmark/logs/measure/{system}/{workload}-{repeat}-on-{nodes}.log",
+    priority: invocation.priority
+    retries: invocation.further_allocations
+    conda:
+        invocation.conda_env
+    resources:
+        **invocation.slurm_resources(),
+        mpi="srun",
+        nodes=invocation.node_count,
+        tasks=invocation.task_count,
+        tasks_per_gpu=0,  # or the executor would ask for that many tasks on each GPU
+        cpus_per_task=-1,
+    shell:
+        "wattmark measure --system {wildcards.system} --workload {wildcards.workload}"
+        " --repeat {wildcards.repeat} --nodes {wildcards.nodes} --log {log}"

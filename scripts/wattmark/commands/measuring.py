@@ -11,6 +11,7 @@ from wattmark.errors import UserError
 from wattmark.files import is_running
 from wattmark.records.store import Store
 from wattmark.runner import images
+from wattmark.runner.agents import LostNodeError
 from wattmark.runner.host_lock import host_lock
 from wattmark.runner.sweep import Assignment, OutOfTimeError, Sweep
 from wattmark.sensors.machine import probe
@@ -55,9 +56,21 @@ def pull(options: argparse.Namespace, plan: Plan) -> int:
     return 0
 
 
+def _hosts(nodes: int | None) -> tuple[str, ...]:
+    hosts = slurm.allocated_hosts() if nodes is not None else ()
+    if nodes not in (None, len(hosts) or 1):
+        where = f"in an allocation of {len(hosts)}" if hosts else "on no node of an allocation"
+        raise UserError(
+            f"--nodes {nodes}: this command runs {where}. "
+            f"Put it in a script given to `sbatch --exclusive --nodes={nodes}`."
+        )
+    return hosts
+
+
 def measure(options: argparse.Namespace, plan: Plan) -> int:
     name, system = _system(options.system, plan)
     assignment = partial(Assignment, plan.study, name, system, options.workload, options.repeat, plan.id)
+    assignment = partial(assignment, hosts=_hosts(options.nodes))
     if name not in plan.systems:
         _prepare_by_hand(plan.study, name, system, options.workload, options.repeat)
         with folder_lock.take_turn():
@@ -66,7 +79,14 @@ def measure(options: argparse.Namespace, plan: Plan) -> int:
         is_rerun = name in plan.study.rerun and newest > 0
         series = (newest + 1, "rerun= asked for it") if is_rerun else (1, "first series")
         sweep = Sweep(assignment(*series))
-        sweep.run()
+        if not sweep.has_points:
+            raise UserError(
+                f"--nodes: {options.workload} has no run on {options.nodes or 1} node(s) of {name}."
+            )
+        try:
+            sweep.run()
+        except LostNodeError as error:
+            raise UserError(f"{error} Run it again in another allocation.") from None
         if not sweep.made:
             log.info("%s: repeat %d of %s is complete already.", name, options.repeat, options.workload)
         return int(any(record.status not in ("ok", "skipped") for record in sweep.made))
@@ -81,6 +101,9 @@ def measure(options: argparse.Namespace, plan: Plan) -> int:
             Sweep(assignment(keep_going=partial(is_running, plan.main_pid))).run()
     except OutOfTimeError:
         log.info("This allocation is nearly over. The sweep continues in the next.")
+        return CONTINUE_LATER
+    except LostNodeError as error:
+        log.info("%s The sweep continues in another allocation.", error)
         return CONTINUE_LATER
     except UserError as error:
         # The job succeeds: a retry would meet the same, and the figures are still to be drawn.
@@ -116,4 +139,5 @@ def add_to(commands: job.Commands) -> None:
         parser.add_argument("--system", help="its name in the config; a study's only one needs no naming")
     measuring.add_argument("--workload", required=True, help="its name in the config")
     measuring.add_argument("--repeat", type=int, default=1, help="missing earlier ones are made too")
+    measuring.add_argument("--nodes", type=int, help="make the runs on this many nodes, inside an allocation")
     pulling.add_argument("--image", help="only this one, by its name in .wattmark/images/")

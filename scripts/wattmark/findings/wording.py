@@ -23,8 +23,9 @@ def system(case: Case, *details: str) -> str:
 
 def devices(result: Result) -> str:
     if result.is_cpu:
-        return "the CPU"
-    return counted(result.devices, "GPU") if result.card is None else f"GPU {result.card}"
+        return "the CPU" if result.nodes == 1 else f"{result.nodes} nodes"
+    nodes = f" in {result.nodes} nodes" if result.nodes > 1 else ""
+    return counted(result.devices, "GPU") + nodes if result.card is None else f"GPU {result.card}"
 
 
 def work(result: Result) -> str:
@@ -58,8 +59,10 @@ def settings(case: Case, but: Collection[str] = ()) -> str:
 def where(result: Result) -> str:
     """To follow a figure. A CPU is said with the system's name."""
     if result.is_cpu and result.axes:
-        return f", with {settings(result)}"
-    return ("" if result.is_cpu else f", on {devices(result)}") + bracketed(settings(result))
+        return f",{result.on_nodes} with {settings(result)}"
+    return ("" if result.is_cpu and result.nodes == 1 else f", on {devices(result)}") + bracketed(
+        settings(result)
+    )
 
 
 def scope(*results: Result) -> str:
@@ -69,7 +72,7 @@ def scope(*results: Result) -> str:
         result.system.label
         for result in results
         if "gpu" in covered and result.source.origin == "measured"  # a log may cover any of its node's GPUs
-        if (0 if result.is_cpu else result.devices) < (result.system.hardware.gpu_count or 0)
+        if (0 if result.is_cpu else result.devices_per_node) < (result.system.hardware.gpu_count or 0)
     ]
     with_idle = f"with the idle GPUs of {listed(idle)}" if results[1:] else "with the idle GPUs"
     return joined(POWER_SCOPES.get(covered, "power of an unstated scope"), with_idle if idle else "")

@@ -23,6 +23,7 @@ from wattmark.results.grouping import grouped
 from wattmark.results.limits import bound_of, roofs
 from wattmark.results.problems import of_leading_problem
 from wattmark.results.ratios import ideal, scaling_curves, speed_ups
+from wattmark.results.result import Result
 from wattmark.results.results import Results
 from wattmark.results.spread import Spread
 from wattmark.results.verdict import judge_spreads
@@ -167,6 +168,12 @@ def near_ideal(perfect: Spread, found: Evidence) -> str:
     return f"That is no clear difference from ideal ({verdict.reason})." if verdict.word == "unclear" else ""
 
 
+def _start(base: Result) -> str:
+    if base.is_cpu and base.nodes == 1:
+        return "one node"
+    return devices(base) if base.devices > 1 else "one"
+
+
 def scaling(results: Results, subject: Subject) -> Iterator[Finding]:
     """Each system's widest curve. They may differ in batch and precision, so none is ranked."""
     ends = [curve[-1] for curve in scaling_curves(subject.results)]
@@ -180,7 +187,7 @@ def scaling(results: Results, subject: Subject) -> Iterator[Finding]:
         share = f"{end.value.median:.1f}%"
         text = sentences(
             f"{work(result)} on {system(result)} reaches {share} of ideal scaling on {devices(result)}:",
-            f"{with_range(many.value, many.unit)}, against {with_range(one.value)} on one"
+            f"{with_range(many.value, many.unit)}, against {with_range(one.value)} on {_start(end.base)}"
             f"{bracketed(settings(result))}.",
             near_ideal(ideal(end.base, result.devices), many),
             doubts(one, many),

@@ -10,6 +10,7 @@ from wattmark.records.flags import FLAGS
 from wattmark.records.model import Metric, Status
 from wattmark.records.units import Unit
 from wattmark.study.config import NAME_PATTERN
+from wattmark.study.points import NODES
 from wattmark.workloads.base import AUTO, Workload
 from wattmark.workloads.registry import named_workloads, users_program
 
@@ -108,6 +109,12 @@ class RowResult:
         of_the_point = {key: value for key, value in params.items() if key not in self.case}
         if params.get("batch_size") == AUTO and "batch_size" in columns:
             self.case["batch_size"] = columns["batch_size"]
+        if NODES not in params | self.case and (nodes := row.count(NODES) or 1) > 1:  # or it is a user's axis
+            if columns["devices"] % nodes:
+                raise row.error(
+                    "devices", f"is no multiple of the {nodes} nodes. Count the GPUs of all of them"
+                )
+            of_the_point[NODES] = nodes
         point = row.text("point")
         self.settings = columns | of_the_point | ({"protocol": point} if point else {})
         # What the options add is left out, so that a row imported again with them replaces itself.

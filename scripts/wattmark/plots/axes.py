@@ -7,6 +7,9 @@ from wattmark.plots.looks import Look, numbered_look
 from wattmark.plots.model import MOST_CURVES, Axis, Curve, Panel
 from wattmark.plots.panels import (
     MOST_PROBLEMS,
+    WIDEST_EVEN_STEPS,
+    devices_axis,
+    devices_word,
     each_system_first,
     left_out,
     lines,
@@ -23,7 +26,6 @@ from wattmark.workloads.base import Role
 
 MOST_BARS, MOST_LINES = 24, 2 * MOST_CURVES  # of one problem, unless there are more systems
 FEW_LINES = 6
-WIDEST_EVEN_STEPS = 16  # a wider range of ranks or sizes is spread by its logarithm
 OTHER_INPUTS = "Their input files differ, so they may not be the same work."
 AT_ITS_FASTEST = "Each system is shown on the ranks, threads or GPUs that gave its best result."
 Panels = tuple[list[Panel], str]  # with a note on what was left out
@@ -108,7 +110,7 @@ def _across(values: Sequence[Value], along: str, is_under_a_log: bool) -> tuple[
     is_log = positions[0] >= 0 and (is_wide or is_under_a_log)  # so that ideal scaling is a straight line
     places = {position: position or above[0] / 2 if is_log else position for position in positions}
     ticks = {place: _tick(along, position) for position, place in places.items()}
-    return Axis("GPUs" if along == "devices" else along, is_log, (), ticks), places
+    return devices_axis(values, is_log) if along == "devices" else Axis(along, is_log, (), ticks), places
 
 
 def _colours(problems: list[list[Value]], along: str) -> Callable[[Value], Look | None]:
@@ -171,8 +173,12 @@ def curve_panels(
     return _finished(panels, values)
 
 
-def by(axis: str) -> str:
-    return "by number of GPUs" if axis == "devices" else f"by {axis}"
+def by(axis: str, values: Iterable[Value]) -> str:
+    return (
+        f"by number of {devices_word(value.result for value in values)}"
+        if axis == "devices"
+        else f"by {axis}"
+    )
 
 
 def has_named_choices(values: Sequence[Value]) -> bool:

@@ -12,11 +12,13 @@ from wattmark.results.case import held_text, settings_text
 from wattmark.results.grouping import grouped
 from wattmark.results.ratios import precision_rank
 from wattmark.results.result import Result
+from wattmark.study.points import NODES
 from wattmark.words import counted, joined, software_name
 from wattmark.workloads.base import Role, Settings
 
 MOST_PROBLEMS = 6
 WIDEST_LINEAR_RANGE = 50
+WIDEST_EVEN_STEPS = 16  # a wider range of GPUs, ranks or sizes is spread by its logarithm
 UNLIKE = "Each bar is of its own problem or command, so they are not ranked."
 Item = TypeVar("Item")
 
@@ -66,6 +68,8 @@ def _settings(curve: Sequence[Result], hidden: Sequence[str]) -> Settings:
     ):  # `auto` may settle on another size for each GPU count
         settings["batch_size"] = "/".join(dict.fromkeys(str(result.get("batch_size")) for result in curve))
     settings = {axis: settings[axis] for axis in curve[0].axes} | settings
+    if "devices" in hidden and curve[0].nodes > 1:
+        del settings[NODES]
     return {key: value for key, value in settings.items() if key not in (*hidden, *OF_THE_NUMBER)}
 
 
@@ -76,7 +80,10 @@ def _in_words(results: Sequence[Result], settings: Settings) -> str:
     settings = {key: value for key, value in settings.items() if key not in switches}
     settings["engine"] = settings.get("engine") and software_name(settings["engine"])
     gpus = counted(devices, "GPU") if devices and not any(result.is_cpu for result in results) else ""
-    return joined(gpus, settings_text(results[0].workload, settings), *switches, held)
+    nodes = settings.pop(NODES, None) if results[0].nodes > 1 else None
+    return joined(
+        gpus, nodes and f"{nodes} nodes", settings_text(results[0].workload, settings), *switches, held
+    )
 
 
 def on_a_log_axis(values: Iterable[Value]) -> bool:
@@ -121,6 +128,36 @@ def bars(values: Sequence[Value], is_log: bool = False) -> Bars:
 def axis_along(label: str, setting: str, values: Iterable[Value], is_log: bool = False) -> Axis:
     """With a tick at each value of the setting."""
     return Axis(label, is_log, (), {at: f"{at:,}" for value in values if (at := value.result.get(setting))})
+
+
+def devices_word(results: Iterable[Result]) -> str:
+    """What a scaling curve counts. On CPUs that is nodes."""
+    every = list(results)
+    if not any(result.is_cpu and result.nodes > 1 for result in every):
+        return "GPUs"
+    return "nodes" if all(result.is_cpu for result in every) else "GPUs or CPU nodes"
+
+
+def devices_axis(values: Sequence[Value], is_log: bool = False) -> Axis:
+    """Under a count of GPUs stands that of their nodes, where every result agrees on it."""
+    results = [value.result for value in values]
+    ticks: dict[float, str] = {}
+    for own in grouped(results, lambda result: result.devices):
+        is_told = own[0].nodes > 1 and all((each.nodes, each.is_cpu) == (own[0].nodes, False) for each in own)
+        ticks[own[0].devices] = f"{own[0].devices:,}" + (f"\n{own[0].nodes} nodes" if is_told else "")
+    return Axis(devices_word(results), is_log or is_wide(results), (), ticks)
+
+
+def is_wide(results: Sequence[Result]) -> bool:
+    """Whether the counts within one node would crowd together on an even axis."""
+    counts = [result.devices for result in results]
+    return any(result.nodes > 1 for result in results) and max(counts) > WIDEST_EVEN_STEPS * min(counts)
+
+
+def _node_size(curve: Sequence[Value], along: str) -> str:
+    last = curve[-1].result
+    is_told = along == "devices" and last.nodes > 1 and not last.is_cpu
+    return f"{counted(last.devices_per_node, 'GPU')} a node" if is_told else ""
 
 
 def curve_along(setting: str, values: Iterable[Value], look: Look) -> Curve:
@@ -192,7 +229,9 @@ def lines(
         ]
         first, *others = (way for (_, way), _ in chosen)
         shared = first if all(way == first for way in others) else ""  # by this part of a split panel
-        texts = [joined("" if shared else way, detail(own)) for (own, way), _ in chosen]
+        texts = [
+            joined("" if shared else way, _node_size(own, along), detail(own)) for (own, way), _ in chosen
+        ]
         yield Lines(
             title=joined(title, shared),
             results=[value.result for (own, _), _ in chosen for value in own],

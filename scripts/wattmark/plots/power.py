@@ -103,7 +103,12 @@ def _fullest(costs: Iterable[Cost]) -> list[Cost]:
     return [
         max(
             own,
-            key=lambda cost: (not cost.result.flags & DID_NOT_TRAIN, cost.result.devices, cost.result.merit),
+            key=lambda cost: (
+                not cost.result.flags & DID_NOT_TRAIN,
+                -cost.result.nodes,  # or a system would pay for having been run on more of them
+                cost.result.devices,
+                cost.result.merit,
+            ),
         )
         for own in curves
     ]

@@ -55,7 +55,7 @@ def bars_or_curves(
         panels, left_out = curve_panels(values, axis)
         name = f"{ENERGY_BY_AXIS}_{axis}" if has_named_choices(values) else ""
         yield Plot(
-            f"{title} {by(axis)}{direction}",
+            f"{title} {by(axis, values)}{direction}",
             caption,
             panels,
             [*notes, left_out],

@@ -7,10 +7,20 @@ import numpy as np
 
 from wattmark.plots.looks import Look, guide
 from wattmark.plots.model import MOST_CURVES, Axis, Curve, Lines, Panel, Plot
-from wattmark.plots.panels import axis_along, bars, curve_along, lines, on_a_log_axis, problems
+from wattmark.plots.panels import (
+    axis_along,
+    bars,
+    curve_along,
+    devices_axis,
+    devices_word,
+    is_wide,
+    lines,
+    on_a_log_axis,
+    problems,
+)
 from wattmark.plots.subject import Subject, Value, is_own, one_batch_each, one_protocol_each
 from wattmark.results.grouping import grouped
-from wattmark.results.ratios import ideal, precision_rank, scaling_curves, speed_ups
+from wattmark.results.ratios import ideal, precision_rank, scales_from, scaling_curves, speed_ups
 from wattmark.results.result import Result
 from wattmark.results.spread import Spread
 from wattmark.tables.measurements import spread_cells
@@ -22,6 +32,10 @@ EFFICIENCY = "share of ideal scaling, %"
 def _has_a_curve(values: list[Value], along: str) -> bool:
     own = (value for value in values if is_own(value.result))
     return any(len(curve) > 1 for curve in grouped(own, lambda value: value.curve(along)))
+
+
+def _is_one_gpu(result: Result) -> bool:
+    return result.devices == 1 and not result.is_cpu
 
 
 def _units(values: list[Value]) -> str:
@@ -56,16 +70,20 @@ def by_gpu_count(
 ) -> Plot:
     """Bars where no system has more than one count, since a line through one point says nothing."""
     found, more = problems(one_batch_each(values), "devices")
-    x, panels, notes = axis_along("GPUs", "devices", values, is_log), list[Panel](), set[str]()
+    is_log = is_log or is_wide([value.result for value in values])
+    x, panels, notes = devices_axis(values, is_log), list[Panel](), set[str]()
 
     def with_guide(curve: list[Value], look: Look) -> list[Curve]:
-        base, last, points = curve[0], curve[-1].result.devices, []
-        if base.result.is_cpu:
+        base, last, points = curve[0], curve[-1].result, []
+        if base.result.is_cpu and last.nodes == 1:
             points = [(count, base.spread.median) for count in (1.0, max(x.ticks))]
             notes.add("A CPU's result is drawn across its panel, for comparison.")
-        elif base.result.devices == 1 < last and base.result.unit.is_speed:
-            points = [(count, ideal_at(base, count)) for count in np.linspace(1, last, 30)]
-            notes.add("Dotted: ideal scaling from one GPU.")
+        elif scales_from(base.result, last) and base.result.unit.is_speed:
+            counts = np.linspace(base.result.devices, last.devices, 30)
+            points = [(count, ideal_at(base, count)) for count in counts]
+            notes.add(
+                f"Dotted: ideal scaling from {'one GPU' if _is_one_gpu(base.result) else 'the first point'}."
+            )
         return [Curve.through(guide(look.colour), *points), curve_along("devices", curve, look)]
 
     for problem in found:
@@ -76,8 +94,8 @@ def by_gpu_count(
     ways = {value.result.unit.better for value in values}
     direction = f" ({ways.pop()} is better)" if len(ways) == 1 else ""
     if any(isinstance(panel, Lines) for panel in panels):
-        title = f"{_units(values)} by number of GPUs{direction}"
-        return Plot(title, "The result on each number of GPUs.", panels, [*sorted(notes), more])
+        title = f"{_units(values)} by number of {x.label}{direction}"
+        return Plot(title, f"The result on each number of {x.label}.", panels, [*sorted(notes), more])
     caption = "The result of each system, with a panel for each setting."
     return Plot(_units(values) + direction, caption, panels, [more], name="results")
 
@@ -101,6 +119,12 @@ def efficiency_values(shares: Iterable[tuple[Result, Spread]]) -> list[Value]:
 def efficiency_plot(panels: list[Panel], more: str) -> Plot:
     caption = "The result on N GPUs as a share of N times that of one GPU, within one series."
     notes = ["100% is the median on one GPU, scaled by the GPU count.", more]
+    results = [result for panel in panels for result in panel.results]
+    if any(result.nodes > 1 for result in results):
+        caption = "The result as a share of ideal scaling from the curve's first point, within one series."
+        notes[0] = (
+            f"100% is the median at a curve's first point, scaled by the number of {devices_word(results)}."
+        )
     return Plot("scaling efficiency", caption, panels, notes)
 
 
@@ -110,7 +134,7 @@ def efficiency(subject: Subject) -> Plot:
     shares += [(value.result, value.spread) for value in subject.values("scaling_efficiency")]
     values = efficiency_values(shares)
     found, more = problems(one_batch_each(values), "devices")
-    axes = axis_along("GPUs", "devices", values), Axis(EFFICIENCY, includes=(70, 100))
+    axes = devices_axis(values), Axis(EFFICIENCY, includes=(70, 100))
     return efficiency_plot([panel for problem in found for panel in _lines_by_gpus(problem, axes)], more)
 
 

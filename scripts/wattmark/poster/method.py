@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from wattmark.plots.model import Plot
 from wattmark.records.flags import in_words
 from wattmark.results.grouping import grouped
+from wattmark.results.ratios import scaling_curves
 from wattmark.results.references import Reference
 from wattmark.results.result import Result
 from wattmark.results.results import Results
@@ -122,6 +123,8 @@ def _origins(results: Results) -> str:
 def _no_scaling(numbers: list[Result]) -> str:
     """Nobody looks for it in a study of programs that ran on CPUs, or that have axes of their own."""
     if all(each.workload.is_users_program and (each.is_cpu or each.axes) for each in numbers):
+        return ""
+    if any(curve[-1].result.nodes > 1 for curve in scaling_curves(numbers)):
         return ""
     on_gpus = grouped((result for result in numbers if not result.is_cpu), lambda result: result.system)
     counts = [{result.devices for result in own} for own in on_gpus]

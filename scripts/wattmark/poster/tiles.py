@@ -46,6 +46,7 @@ def _cells(result: Result, rows: list[Result]) -> dict[str, str]:
     alike = [row for row in rows if row.name == result.name]
     shared = [key for key in result.with_role(Role.WORK) if all(r.get(key) == result.get(key) for r in alike)]
     devices = "CPU" if result.is_cpu else counted(result.devices, "GPU")
+    devices += result.on_nodes
     remarks = in_words(result.flags, "; "), "" if result.value else with_quotes(result.notes)
     cells = {
         "Work": clipped(result.describe(but=("devices", *shared))),

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 WHOLE_COMMAND = "whole_command"
+SHARED_CARD = "shared_card"
 COVERS_COMMAND = "Power and energy cover the whole command, its start-up included."
 DISTURBED = frozenset({"gpu_shared", "cpu_load"})  # they can only slow a run, and are not the node's fault
 THROTTLED = frozenset({"thermal_throttling", "hardware_slowdown"})  # the node's own, so they excuse nothing
@@ -19,6 +20,8 @@ FLAGS = {
     "sensors_disagree": "energy counter and sampled power disagree",
     "shared_sensor": "the power sensor also covers hardware not in use",
     "logical_devices": "logical CPU devices, not a scaling result",
+    "loose_clock": "window too short to be placed exactly on another node's clock",
+    SHARED_CARD: "several ranks on one card, not a measure of any link",
     "above_nominal": "faster than the memory's nominal bandwidth, so a cache may have served it",
     "launch_bound": "limited by how fast the host launches kernels",
     "staged": "copied through the host, for want of peer access",

@@ -164,6 +164,24 @@ class Power(Stored):
     notes: list[str] = []  # what is missing and why, and what is normal but worth knowing
 
 
+class NodeShare(Stored):
+    """One node's part in a window of a job on several."""
+
+    energy: list[SensorEnergy] = []
+    power: Power = Power()
+    flags: list[str] = []
+
+
+class JobNode(Stored):
+    """One of the nodes of a job on several."""
+
+    node: Node
+    binding: Binding | None = None
+    idle: Power | None = None
+    flags: list[str] = []
+    clock_error_s: float | None = None  # how far its windows may lie from the first node's, at most
+
+
 class Window(Stored):
     params: dict[str, JsonValue] = {}  # tell one run's windows apart, and settle `auto` settings
     start_s: float | None = None  # on the trace's clock; an imported log may have none
@@ -181,6 +199,7 @@ class Window(Stored):
     ] = []  # endurance: seconds into the window, and the headline just before
     # From an imported table: by metric, the cells of summary.csv that stand for runs which we do not have.
     summarised: dict[str, dict[str, float | None]] = {}
+    shares: list[NodeShare] = []  # of the record's `nodes`, in their order. `power` is then their sum
 
 
 class Absence(Stored):
@@ -243,3 +262,8 @@ class Record(Stored):
     imported: Imported | None = None
     replaces: str | None = None  # the folder name of this run as earlier patterns read it
     secrets_hidden: bool = False  # by the runner, which also knew those that `setup` read
+    nodes: list[JobNode] = []  # of a job on several. `node` is the first of them
+
+    @property
+    def every_node(self) -> list[Node]:
+        return [member.node for member in self.nodes] or ([self.node] if self.node else [])

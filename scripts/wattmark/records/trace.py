@@ -26,12 +26,18 @@ class Reading(NamedTuple):
 Trace = dict[str, list[Reading]]
 
 
+def of_node(number: int, sensor: str) -> str:
+    """A sensor's name in a job on several nodes, which are counted from 1."""
+    return f"{number}/{sensor}"
+
+
 @contextmanager
-def trace_writer(path: Path) -> Iterator[Callable[[str, Reading], None]]:
+def trace_writer(path: Path, with_header: bool = True) -> Iterator[Callable[[str, Reading], None]]:
     # The lightest compression, since it runs beside the measurement.
     with gzip.open(path, "wt", compresslevel=1, encoding="utf-8", newline="") as stream:
         rows = csv.writer(stream)
-        rows.writerow(["sensor", *Reading._fields])
+        if with_header:
+            rows.writerow(["sensor", *Reading._fields])
 
         def write(sensor: str, reading: Reading) -> None:
             rows.writerow([sensor, *(round(cell, 6) if type(cell) is float else cell for cell in reading)])

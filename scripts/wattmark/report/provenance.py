@@ -107,7 +107,7 @@ def accounts(results: Results) -> Iterator[Account]:
                 "Runs": _origins(runs),
                 "Measured, UTC": dates(runs),
                 "Effort": joined(*sorted({run.record.effort or "" for run in runs})),
-                "Hosts": joined(*sorted({run.record.node.host for run in runs if run.record.node})),
+                "Hosts": joined(*sorted({node.host for run in runs for node in run.record.every_node})),
                 **_hardware(runs),
             }
             series = "imported" if runs[0].series == IMPORTED_SERIES else f"series {runs[0].series}"

@@ -32,6 +32,7 @@ def _setting(case: Result | Sample) -> Row:
         "" if "mode" in case.axes else (case.get("mode") or "").replace("_", " "),
         *words.values(),
         f"{case.devices} logical devices" if case.is_on_logical_devices else "",
+        case.on_nodes.strip(),
         "" if case.card is None else f"on GPU {case.card}",
         "largest batch" if case.asked("batch_size") == AUTO else "",
         held_text(case.held_s),

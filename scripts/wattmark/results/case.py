@@ -12,14 +12,14 @@ from wattmark.records.model import Point, Record
 from wattmark.records.store import Run
 from wattmark.results.systems import Source, System
 from wattmark.study.editions import EDITION, edition_of
-from wattmark.study.points import OTHER_CARD
+from wattmark.study.points import NODES, OTHER_CARD, node_count
 from wattmark.words import software_name
 from wattmark.workloads.base import AUTO, AxisRole, Role, Settings, Workload
 
 _FRAMEWORK_BACKENDS = {"nvidia": "cuda", "amd": "hip"}
 # The settings that the study and the importers add to those of every workload.
 COMMON_ROLES = {
-    **dict.fromkeys(("devices", "variant"), Role.AXIS),
+    **dict.fromkeys(("devices", NODES, "variant"), Role.AXIS),
     **dict.fromkeys(("device_kind", "backend", "device_ids", "numa_binding", OTHER_CARD), Role.PROTOCOL),
     **dict.fromkeys(("env", "setup", EDITION, "imported_from", "protocol", "conditions"), Role.PROTOCOL),
 }
@@ -146,6 +146,9 @@ class Case:
     def key(self, *roles: Role, but: tuple[str, ...] = ()) -> str:
         """Equal for cases of one workload that agree in the settings with these roles."""
         settings = {key: value for key, value in self.with_role(*roles).items() if key not in but}
+        # A curve along the devices goes on across nodes, unless those are less full than the single one was.
+        if "devices" in but and self.nodes > 1 and settings.pop(NODES, None) and self._is_spread_thin:
+            settings["devices_per_node"] = self.devices_per_node
         return canonical_json([self.name, self.point.kind, settings])
 
     @cached_property
@@ -167,14 +170,31 @@ class Case:
     def devices(self) -> int:
         return int(self.settings.get("devices", 1))
 
+    @cached_property
+    def nodes(self) -> int:
+        return node_count(self.point)
+
+    @property
+    def devices_per_node(self) -> int:
+        return self.devices // self.nodes
+
+    @property
+    def _is_spread_thin(self) -> bool:
+        return self.devices_per_node < self.system.most_on_a_node.get(self.name, 0)
+
+    @property
+    def on_nodes(self) -> str:
+        """To follow a count of GPUs."""
+        return f" on {self.nodes} nodes" if self.nodes > 1 else ""
+
     @property
     def is_cpu(self) -> bool:
         return self.settings.get("device_kind") == "cpu"
 
     @property
     def is_on_logical_devices(self) -> bool:
-        """One CPU posing as several devices tests the code, and measures nothing."""
-        return self.is_cpu and self.devices > 1
+        """One CPU posing as several devices tests the code, and measures nothing but their messages."""
+        return self.is_cpu and self.devices_per_node > 1 and self.workload.limited_by != "links"
 
     @property
     def device_ids(self) -> str:
@@ -182,7 +202,8 @@ class Case:
 
     @property
     def host(self) -> str | None:
-        return self.record.node.host if self.record.node else None
+        """Of several nodes: their names, with commas between."""
+        return ",".join(node.host for node in self.record.every_node) or None
 
     @property
     def card(self) -> int | None:
@@ -245,7 +266,10 @@ class Case:
         rest = {key: value for key, value in self.work_settings.items() if key not in but}
         devices, held_s = rest.pop("devices", None), rest.pop("duration_s", None)
         where = f"{devices} {'CPU' if self.is_cpu else 'GPU'}" if devices else ""
-        words = [self.name, "" if self.is_cpu and self.axes else where]  # 1 CPU beside 8 ranks would mislead
+        where = "" if self.is_cpu and self.axes else where  # 1 CPU beside 8 ranks would mislead
+        if self.nodes > 1 and rest.pop(NODES, None) and devices:
+            where = where + self.on_nodes if where else f"{self.nodes} nodes"
+        words = [self.name, where]
         words += [self.kernel_backend or "", settings_text(self.workload, rest), held_text(held_s)]
         if "imported_from" in self.settings and "engine" in self.settings:
             words += [f"{key} not stated" for key in ("precision", "xla") if key not in self.settings]

@@ -47,7 +47,9 @@ class Cost:
 
     @property
     def price(self) -> float | None:
-        return self.result.system.config.price
+        """Of all of the nodes that it ran on."""
+        price = self.result.system.config.price
+        return price and price * self.result.nodes
 
     @property
     def per_price(self) -> Spread | None:
@@ -68,8 +70,9 @@ def _for_the_money(result: Result, used: int, gpus: int, is_sliced: bool) -> tup
         return None, "It ran on slices of GPUs, whose share of the price is unknown."
     if gpus and not used:
         return None, f"It ran on the CPU, and the price also buys {gpus} GPU(s)."
-    paid = price * used / gpus if gpus else price
-    note = f"It uses {used} of the {gpus} GPUs that the price buys, and is charged that share of it."
+    paid = result.nodes * (price * used / gpus if gpus else price)
+    each = " on each node" if result.nodes > 1 else ""
+    note = f"It uses {used} of the {gpus} GPUs that the price buys{each}, and is charged that share of it."
     return rate[0].scaled(1 / paid), "" if used == gpus else note
 
 
@@ -91,7 +94,7 @@ def costs(study: Study, results: list[Result]) -> Iterator[Cost]:
         is_guessed = not any(run.record.node for run in runs)
         gpus = max(gpu_count(runs), *(system.config.gpus or [0]) if is_guessed else [0])
         for result in own:
-            node, used = result.record.node, 0 if result.is_cpu else result.devices
+            node, used = result.record.node, 0 if result.is_cpu else result.devices_per_node
             is_sliced = bool(used and node and any(device.is_slice for device in node.devices))
             per_price, money_note = _for_the_money(result, used, gpus, is_sliced)
             joules = joules_each(result)
@@ -109,7 +112,7 @@ def costs(study: Study, results: list[Result]) -> Iterator[Cost]:
                 result,
                 unit,
                 counted,
-                gpus,
+                gpus * result.nodes,
                 is_whole_node,
                 per_price,
                 joules,

@@ -79,7 +79,7 @@ def _facts(results: list[Result]) -> dict[tuple[str, str], str]:
         values[_STATED[key]].add(f"{gpu_count(runs)} x {text}" if key == "gpus" else text)
     for record in (run.record for run in runs):
         groups = {
-            "hardware": _hardware(record.node) if record.node else [],
+            "hardware": [fact for node in record.every_node for fact in _hardware(node)],
             "software": _software(record),
             "environment": record.environment.items(),
             "protocol": {"origin": record.origin, "effort": record.effort}.items(),

@@ -41,20 +41,29 @@ def _alike(results: Iterable[Result], *but: str) -> list[list[Result]]:
 
 
 def ideal(base: Result, devices: float) -> Spread:
-    """What perfect scaling would make of a result on one GPU."""
+    """What perfect scaling would make of a result on fewer devices."""
     assert base.value
-    return base.value.scaled(1 if base.unit.is_per_device else devices**base.unit.sign)
+    return base.value.scaled(1 if base.unit.is_per_device else (devices / base.devices) ** base.unit.sign)
+
+
+def scales_from(base: Result, last: Result) -> bool:
+    """A curve is held against one GPU or, if it spans nodes, against its first point."""
+    if last.nodes > 1:
+        return base.nodes < last.nodes
+    return base.devices == 1 < last.devices and not base.is_cpu
 
 
 def scaling_curves(results: Iterable[Result]) -> Iterator[list[Ratio]]:
-    """Percent of ideal scaling, from one GPU up, for each curve that has one GPU and several."""
-    for curve in _alike((result for result in results if not (result.is_cpu or result.ladder)), "devices"):
-        base, *others = curve = sorted(curve, key=lambda result: result.devices)
-        if base.devices == 1 and others:
-            yield [
-                _ratio(result, base, 100 * result.unit.factor_to_total(result.devices) / result.devices)
-                for result in curve
-            ]
+    """Percent of ideal scaling, for each curve that starts on one GPU or that spans nodes."""
+
+    def each(result: Result) -> float:
+        return result.unit.factor_to_total(result.devices) / result.devices
+
+    real = (result for result in results if not (result.is_on_logical_devices or result.ladder))
+    for curve in _alike(real, "devices"):
+        base, *_ = curve = sorted(curve, key=lambda result: result.devices)
+        if scales_from(base, curve[-1]):
+            yield [_ratio(result, base, 100 * each(result) / each(base)) for result in curve]
 
 
 def curves_along(results: Iterable[Result], axis: str) -> Iterator[list[Result]]:

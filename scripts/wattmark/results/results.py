@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from wattmark.files import canonical_json
+from wattmark.records.flags import SHARED_CARD
 from wattmark.records.model import Metric, Point
 from wattmark.records.store import IMPORTED_SERIES, Run, Store, load
 from wattmark.results.cards import CardCheck, card_checks
@@ -132,7 +133,10 @@ class Results:
     @cached_property
     def shown(self) -> list[Result]:
         """What figures and findings rest on: the current results of real devices, on a node's first card."""
-        return [result for result in self.current if result.card is None and not result.is_on_logical_devices]
+        real = (
+            each for each in self.current if not (each.is_on_logical_devices or SHARED_CARD in each.flags)
+        )
+        return [result for result in real if result.card is None]
 
     @cached_property
     def references(self) -> list[Result]:
@@ -201,7 +205,7 @@ def _place(case: Case, axis: str, places: dict[Hashable, int]) -> tuple[float, f
 def _reading_order(case: Case, places: dict[Hashable, int]) -> tuple[object, ...]:
     """A ladder's named rungs stay in the order in which they were printed."""
     words = [str(case.get(key) or "") for key in ("engine", "mode", "precision", "xla", "variant")]
-    left_out = ("devices", "device_ids", *case.ladder)
+    left_out = ("devices", "device_ids", *case.ladder, *(["nodes"] if case.nodes > 1 else []))
     sizes = _natural(
         canonical_json({key: value for key, value in case.settings.items() if key not in left_out})
     )
@@ -215,6 +219,7 @@ def _reading_order(case: Case, places: dict[Hashable, int]) -> tuple[object, ...
         case.backend or "",
         sizes,
         case.devices,
+        case.nodes,
         case.series,
         [case.position(axis) or 0 for axis in case.ladder],
     )

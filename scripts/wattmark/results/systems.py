@@ -9,6 +9,7 @@ from wattmark.records.model import Node
 from wattmark.records.store import IMPORTED_SERIES, Run
 from wattmark.study import config
 from wattmark.study.placement import hardware_name
+from wattmark.study.points import node_count
 
 # Measured here; from an archive; from another tool's log or a table; shipped with Wattmark.
 SourceKind = Literal["measured", "archive", "log", "reference"]
@@ -37,6 +38,15 @@ class System:
 
     def runs_in(self, series: int | None) -> list[Run]:
         return [run for run in self.runs if run.series == series]
+
+    @cached_property
+    def most_on_a_node(self) -> dict[str, int]:
+        """By workload: the most devices that it has used on one node."""
+        most: dict[str, int] = {}
+        for point in (run.record.point for run in self.runs):
+            if isinstance(devices := point.settings.get("devices"), int):
+                most[point.workload] = max(most.get(point.workload, 1), devices // node_count(point))
+        return most
 
     @cached_property
     def _telling_runs(self) -> list[Run]:
@@ -115,7 +125,7 @@ def gpu_count(runs: Iterable[Run]) -> int:
         is_sliced = record.node and any(device.is_slice for device in record.node.devices)
         devices = record.point.settings.get("devices")
         if record.point.settings.get("device_kind") == "gpu" and isinstance(devices, int) and not is_sliced:
-            counts.append(devices)
+            counts.append(devices // node_count(record.point))
     return max(counts)
 
 

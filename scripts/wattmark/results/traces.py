@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wattmark.records.model import Window
-from wattmark.records.trace import Reading, Trace, read_trace
+from wattmark.records.trace import Reading, Trace, of_node, read_trace
 from wattmark.results.grouping import grouped
 from wattmark.results.result import Result
 
@@ -57,6 +57,7 @@ def _power_w(readings: list[Reading], times_s: Curve) -> Curve:
 def _quantities(window: Window, ids: str, trace: Trace, times_s: Curve) -> dict[str, Curve]:
     power = window.power
     working = ["cpu"] if ids == "cpu" else [f"gpu{index}" for index in ids.split(",")]
+    working = [of_node(n, name) for n in range(1, len(window.shares) + 1) for name in working] or working
     quantities = {
         "temperature_c": np.max(
             [_curve(trace.get(name, []), "temperature_c", times_s) for name in working], axis=0

@@ -10,13 +10,12 @@ from pathlib import Path
 from wattmark.records.model import Device
 from wattmark.records.secrets import Secrets
 from wattmark.records.store import LOG_FILE
-from wattmark.records.trace import TRACE_FILE, readings, trace_writer
+from wattmark.records.trace import TRACE_FILE
 from wattmark.runner.error_line import error_line
+from wattmark.runner.job_nodes import JobNodes
 from wattmark.runner.log import Log
-from wattmark.runner.metering import with_power
-from wattmark.runner.neighbours import Neighbours
 from wattmark.runner.process import Ending, StoppedError, run_guarded, signal_name
-from wattmark.runner.sampler import WATCH_PERIOD_S, Sampler
+from wattmark.runner.recording import Recording
 from wattmark.runner.shell import EXPLAINED
 from wattmark.runner.suspension import not_suspended
 from wattmark.sensors.base import read_text
@@ -38,6 +37,12 @@ class Bench:
     lock_descriptor: int
     keep_going: Callable[[], bool]
     secrets: Secrets = field(default_factory=Secrets)
+    nodes: JobNodes | None = None  # where `srun` starts some of the run's processes
+
+    def recording(self) -> Recording:
+        if self.nodes:
+            return self.nodes.recording(self.machine, self.folder)
+        return Recording(self.machine, self.devices, self.folder / TRACE_FILE)
 
 
 def attempt(
@@ -48,37 +53,32 @@ def attempt(
     is_lost: Callable[[], bool] = lambda: False,
 ) -> tuple[Outcome, set[str]]:
     """The outcome, and the flags of the process as a whole. Appends to the log and replaces the trace."""
-    neighbours = Neighbours(bench.machine, {device.gpu_index for device in bench.devices})
     kills_before = _kills_for_memory()
-    origin_s = time.monotonic()
-    with (
-        trace_writer(bench.folder / TRACE_FILE) as write,
-        (bench.folder / LOG_FILE).open("ab") as log_file,
-    ):
-        sampler = Sampler(bench.machine.sensors, write, neighbours.watch, origin_s)
+    recording = bench.recording()
+    with (bench.folder / LOG_FILE).open("ab") as log_file:
         log, lines = Log(log_file, bench.secrets), Lines()
 
         def on_output(output: bytes, time_s: float) -> None:
             # The reader sees the output as it was printed, since a secret may look like part of a result.
             if text := lines.completed_by(output):
                 for opens in reader.feed(text, time_s):
-                    sampler.mark_edge(opens)
+                    recording.mark_edge(opens)
             log.write(output)
 
         def must_end() -> bool:
-            sampler.raise_if_failed()
+            recording.look()
             if not bench.keep_going():
                 raise StoppedError
-            return is_lost() or was_suspended()
+            return is_lost() or was_suspended() or recording.failure is not None
 
-        with not_suspended() as was_suspended, sampler.running():
+        with not_suspended() as was_suspended, recording.running():
             ending = run_guarded(
                 argv,
                 bench.lock_descriptor,
                 timeout_s,
                 reader.needs_terminal,
                 on_output,
-                lambda: sampler.mark_edge(opens=False),
+                lambda: recording.mark_edge(opens=False),
                 must_end,
             )
         reader.feed(lines.completed_by(b"\n"), ending.exited_s)
@@ -100,9 +100,8 @@ def attempt(
     if signal_name(ending.exit_status) and not ending.timed_out:
         time.sleep(1)  # if a scheduler is ending the whole job, our own signal follows, and this is no crash
 
-    trace = readings(bench.folder / TRACE_FILE)
-    windows = with_power(outcome.windows, trace, bench.machine, bench.devices, neighbours, origin_s)
-    return replace(outcome, windows=windows), neighbours.flags(origin_s, ending.exited_s, WATCH_PERIOD_S)
+    windows, flags = recording.metered(outcome.windows, ending.exited_s)
+    return recording.failure or replace(outcome, windows=windows), flags
 
 
 def _shortened(reason: str) -> str:

@@ -29,7 +29,7 @@ _INTO_A_CONTAINER = re.compile(r"(?:APPTAINER|SINGULARITY)ENV_(\w+)")
 
 
 def _inherited(planned: Planned) -> dict[str, str]:
-    if planned.entry.container is None:
+    if planned.entry.container is None or planned.starts_own_ranks:
         return dict(os.environ)
     matches = map(_INTO_A_CONTAINER.fullmatch, sorted(os.environ, reverse=True))
     return {match[1]: os.environ[match[0]] for match in matches if match}

@@ -79,16 +79,29 @@ class ContainerLauncher(Launcher):
     def place(self) -> Place:
         return Place(self.system.python, "/bin/sh", MOUNT / paths.BOOT.name, self.cache, self.vendor)
 
+    def _arguments(self, more_binds: list[Path]) -> list[str]:
+        """Those of `exec` that say what the container sees."""
+        flags = GPU_FLAGS[self.vendor] if self.system.container_flags is None else self.system.container_flags
+        folders = dict.fromkeys([Path.cwd(), self.cache.resolve(), *more_binds])
+        binds = [f"{paths.PACKAGE}:{MOUNT}:ro", *map(str, folders), *self.system.binds]
+        arguments = [*shlex.split(flags), *(word for bind in binds for word in ("--bind", bind))]
+        return [*arguments, str(self.image.resolve())]
+
+    def on_the_host(self) -> HostLauncher:
+        return HostLauncher(self.system, self.cache, self.vendor, self.devices, self.binding)
+
+    @property
+    def words_for_a_rank(self) -> tuple[str, ...]:
+        """To stand between `srun` or `mpirun` and a program. MPI needs its variables, and its peers' pids."""
+        script = f'{FIND_RUNTIME}; PYTHONNOUSERSITE=1 exec "$runtime" "$@"'
+        return "/bin/sh", "-c", script, "-", "exec", *self._arguments([])
+
     def _start(self, launch: Launch, env: dict[str, str]) -> list[str]:
         env = env | {"PYTHONNOUSERSITE": "1"}  # the mounted home folder would shadow the image
-        flags = GPU_FLAGS[self.vendor] if self.system.container_flags is None else self.system.container_flags
-        folders = dict.fromkeys([Path.cwd(), self.cache.resolve(), *launch.binds])
-        binds = [f"{paths.PACKAGE}:{MOUNT}:ro", *map(str, folders), *self.system.binds]
-        arguments = ["exec", "--cleanenv", "--pid", "--pwd", str(Path.cwd()), *shlex.split(flags)]
-        arguments += [word for bind in binds for word in ("--bind", bind)]
+        arguments = ["exec", "--cleanenv", "--pid", "--pwd", str(Path.cwd()), *self._arguments(launch.binds)]
         lines = []
         for runtime in ("APPTAINER", "SINGULARITY"):
             # Without NO_EVAL the runtime would expand $(...) in the values.
             lines += [f"export {runtime}_NO_EVAL=1", *export(env, f"{runtime}ENV_")]
-        command = shlex.join([*arguments, str(self.image.resolve()), *launch.argv])
+        command = shlex.join([*arguments, *launch.argv])
         return [*lines, FIND_RUNTIME, f'exec "$runtime" {command}']

@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import threading
 import time
 from pathlib import Path
 
 import numpy as np
 import psutil
 
+from wattmark.runner.job_processes import JobProcesses
 from wattmark.sensors.machine import Machine
 
 # Daemons and the kernel's work on our behalf stay below the larger of these.
@@ -27,8 +29,11 @@ def _holds_a_gpu(process: psutil.Process) -> bool:
 
 
 class Neighbours:
-    def __init__(self, machine: Machine, gpus_in_use: set[int]) -> None:
-        self._machine = machine
+    def __init__(self, machine: Machine, gpus_in_use: set[int], job: JobProcesses | None = None) -> None:
+        self._machine, self._job = machine, job
+        self._watching = threading.Lock()
+        self._of_slurm: set[psutil.Process] = set()  # ours, though they are not our descendants
+        self._unplaced_cpu_s = 0.0
         self._gpus_in_use = gpus_in_use
         self._ours: set[int] = set()
         self._ours_on_gpus: set[int] = set()
@@ -36,9 +41,15 @@ class Neighbours:
         self._shared_spans_s: dict[int, list[tuple[float, float]]] = {}  # by GPU
 
     def watch(self) -> None:
+        with self._watching:
+            self._watch()
+
+    def _watch(self) -> None:
         pids_by_gpu = {gpu.index: self._machine.gpu_processes(gpu.index) for gpu in self._machine.node.gpus}
         runner = psutil.Process()
         workers = runner.children(recursive=True)
+        before, self._of_slurm = self._of_slurm, (self._job.find() if self._job else set()) - set(workers)
+        workers += self._of_slurm
         self._ours |= {process.pid for process in [runner, *workers]}
         time_s = time.monotonic()
         for index, pids in pids_by_gpu.items():
@@ -52,7 +63,10 @@ class Neighbours:
             with contextlib.suppress(psutil.Error):
                 ours_s += sum(process.cpu_times()[:4])  # with that of children that have ended
         host = psutil.cpu_times()
-        self._others_cpu_s.append((time_s, host.user + host.nice + host.system - ours_s))
+        others_s = host.user + host.nice + host.system - ours_s
+        if before - self._of_slurm:  # one that has ended takes its CPU time along, so this stretch is unknown
+            self._unplaced_cpu_s = others_s - self._others_cpu_s[-1][1]
+        self._others_cpu_s.append((time_s, others_s - self._unplaced_cpu_s))
         if len(self._others_cpu_s) > MOST_LOOKS:
             del self._others_cpu_s[1:-1:2]  # a running total loses only detail by thinning
 

@@ -14,6 +14,7 @@ from wattmark.records.trace import TRACE_FILE
 from wattmark.runner.attempt import Bench, attempt
 from wattmark.runner.binding import binding_for
 from wattmark.runner.images import ready_image
+from wattmark.runner.job_launch import job_argv
 from wattmark.runner.launch import ContainerLauncher, HostLauncher, Launcher
 from wattmark.study.config import Study, System
 from wattmark.study.points import Planned
@@ -53,7 +54,7 @@ class Runner:
                 dict(planned.point.settings), planned.target, windows, self._attempt
             )
 
-        is_logical = not planned.target.is_gpu and planned.devices > 1
+        is_logical = not planned.target.is_gpu and planned.devices_per_node > 1
         extra_flags = ["logical_devices"] if is_logical else []
         artefacts = {"log": LOG_FILE, "trace": TRACE_FILE, **entry.workload.artefacts}
         return Record(
@@ -70,6 +71,7 @@ class Runner:
             node=self.bench.machine.node,
             device_ids=",".join(str(device.gpu_index) for device in self.bench.devices) or "cpu",
             binding=self._binding,
+            nodes=self.bench.nodes.members if self.bench.nodes and planned.nodes > 1 else [],
             software={
                 "wattmark": __version__,
                 **self.bench.secrets.hide_in_data(outcome.software),
@@ -105,7 +107,7 @@ class Runner:
         self.cache.mkdir(parents=True, exist_ok=True)
         launcher, program = self._launcher(), self.planned.program
         launch = Launch(step.argv(launcher.place.shell), reader, program.env if program else {})
-        bench = replace(self.bench, machine=replace(self.bench.machine, sensors=[]))
+        bench = replace(self.bench, machine=replace(self.bench.machine, sensors=[]), nodes=None)
         return attempt(bench, launcher.argv(launch), reader, self.timeout_s)[0]
 
     def _attempt(self, settings: Settings) -> Outcome:
@@ -113,6 +115,9 @@ class Runner:
         if self.planned.is_bound:
             self._binding = binding_for(self.bench.machine.node.topology, self.bench.devices)
         entry, launcher = self.planned.entry, self._launcher()
+        into_container: tuple[str, ...] = ()
+        if self.planned.starts_own_ranks and isinstance(launcher, ContainerLauncher):
+            into_container, launcher = launcher.words_for_a_rank, launcher.on_the_host()
         place = replace(
             launcher.place,
             folder=self.bench.folder.absolute(),
@@ -120,13 +125,14 @@ class Runner:
             topology=self.bench.machine.node.topology,
             named_files=self.named_files,
             secrets=self.bench.secrets,
+            container=into_container,
         )
         launch = entry.workload.launch(entry.options, settings, place)
         self._command = launch.argv
+        job = self.bench.nodes
+        argv = job_argv(job, self.planned, launcher, launch) if job else launcher.argv(launch)
         with launch.around():
-            outcome, flags = attempt(
-                self.bench, launcher.argv(launch), launch.reader, self.timeout_s, launch.is_lost
-            )
+            outcome, flags = attempt(self.bench, argv, launch.reader, self.timeout_s, launch.is_lost)
         self._flags |= flags
         if outcome.status == "timed_out" and self.timeout_s < entry.options.time_limit_s:
             return Outcome("timed_out", "It does not fit in one allocation. Raise `slurm.max_minutes`.")

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,12 +14,14 @@ from wattmark.files import claim, flush_to_disk, short_hash
 from wattmark.records.model import Power, Record
 from wattmark.records.secrets import Secrets
 from wattmark.records.store import Run, Store
+from wattmark.runner.agents import LostNodeError
 from wattmark.runner.attempt import Bench
 from wattmark.runner.engine_choice import choose_engine
 from wattmark.runner.history import History
 from wattmark.runner.host_lock import host_lock
 from wattmark.runner.idle import idle_power
 from wattmark.runner.ingredients import Inspector
+from wattmark.runner.job_nodes import JobNodes, job_nodes
 from wattmark.runner.machine_check import checked_machine
 from wattmark.runner.process import StoppedError, SuspendedError
 from wattmark.runner.run import Runner
@@ -26,7 +29,7 @@ from wattmark.runner.run_text import afresh_text, result_text
 from wattmark.runner.secrets import secrets_in_program, secrets_of
 from wattmark.runner.software import software_conditions
 from wattmark.runner.tracking import tracked
-from wattmark.runner.vanished import with_vanished_zones
+from wattmark.runner.vanished import known_zones, with_vanished_zones
 from wattmark.sensors.machine import Machine
 from wattmark.study import progress, series
 from wattmark.study.config import Study, System
@@ -56,6 +59,7 @@ class Assignment:
     keep_going: Callable[[], bool] = lambda: True
     expects_gpus: bool = False  # the scheduler was asked for some
     deadline_s: float | None = None  # the allocation's end, on the monotonic clock
+    hosts: tuple[str, ...] = ()  # those of an allocation in which `srun` can be called, with this one first
 
 
 class Sweep:
@@ -69,13 +73,19 @@ class Sweep:
         self._engines = choose_engine(job.study, job.name, job.system, node, history)
         self._job = job = replace(job, study=self._engines.study)
         self._points = expand(job.study, job.name, job.system, node)
-        self._ours = [planned for planned in self._points if planned.point.workload == job.workload]
+        wanted = job.workload, len(job.hosts) or 1
+        self._ours = [each for each in self._points if (each.point.workload, each.nodes) == wanted]
+        self._lost: str | None = None  # a node of the allocation
         self._durations = progress.Durations(history)
         # Any workload's new image opens the series, so that the first sweep already lands in it.
         self._images: series.Conditions = {}
         for entry in workload_entries(job.study, job.name, job.system):
             self._images |= software_conditions(job.study, job.system, entry, ask_interpreter=False)
         self.made: list[Record] = []
+
+    @property
+    def has_points(self) -> bool:
+        return bool(self._ours)
 
     def run(self) -> None:
         # The first of these joins a series. If this node needs a new one, earlier repeats are missing too.
@@ -138,13 +148,13 @@ class Sweep:
 
     def _measure_if_due(self, first: Planned, repeat: int) -> None:
         job = self._job
-        with host_lock(alone=True) as lock_descriptor:
+        with host_lock(alone=True) as lock_descriptor, ExitStack() as stack:
             if not job.keep_going():
                 raise StoppedError
             # Asked again for each run, since a power limit or a package can change during a long sweep.
             machine = self._probe()
             devices = devices_of(first, machine.node)
-            if first.target.is_gpu and len(devices) < first.devices:
+            if first.target.is_gpu and len(devices) < first.devices_per_node:
                 raise UserError(f"{machine.node.host} lost a GPU during the sweep. Check its driver's log.")
             hardware = series.hardware_conditions(machine.node, first.target.is_gpu)
             software = software_conditions(job.study, job.system, first.entry)
@@ -161,13 +171,16 @@ class Sweep:
             secrets = secrets_of(job.system, inspector.setup) | Secrets.in_settings(planned.point.settings)
             secrets |= secrets_in_program(planned.program)
             self._announce(planned, repeat, secrets)
-            machine = with_vanished_zones(machine, self._history.of_this_series)
-            idle = self._idle_power(machine, planned)
+            machine = with_vanished_zones(
+                machine, known_zones(machine.node.host, self._history.of_this_series)
+            )
+            nodes = stack.enter_context(self._job_nodes(machine, planned))
+            idle = self._idle_power(machine, planned, nodes)
             # A compiler's own cache key need not cover the flags that `env` and `setup` can give it.
             cache_name = f"series-{self._history.series}-{short_hash([job.system.env, job.system.setup])}"
             cache = (paths.COMPILE_CACHE / job.name / cache_name).absolute()
             with self._store.draft(job.name, self._history.series, planned.point) as folder, claim(folder):
-                bench = Bench(machine, devices, folder, lock_descriptor, job.keep_going, secrets)
+                bench = Bench(machine, devices, folder, lock_descriptor, job.keep_going, secrets, nodes)
                 runner = Runner(job.study, job.system, planned, bench, cache, timeout_s)
                 provenance = {"repeat": repeat, "invocation": job.invocation, "idle": idle}
                 measure = partial(runner.measure, earlier, hardware, software, **provenance)
@@ -180,8 +193,18 @@ class Sweep:
                 run = self._publish(folder, secrets.hidden_in(record))
             self._history.read_again(record.point, repeat)
         self.made.append(record)
+        self._lost = nodes.lost if nodes else None
         self._durations.add(record)
         log.info("    %s", result_text(run))
+
+    def _job_nodes(self, machine: Machine, planned: Planned) -> AbstractContextManager[JobNodes | None]:
+        job = self._job
+        if self._lost:
+            raise LostNodeError(self._lost)
+        if not (job.hosts and (planned.nodes > 1 or planned.starts_own_ranks)):
+            return nullcontext()
+        records = self._history.of_this_series
+        return job_nodes(list(job.hosts), job.name, job.system, machine.node, planned, records)
 
     @cached_property
     def _named_files(self) -> dict[str, str]:
@@ -214,15 +237,17 @@ class Sweep:
             raise OutOfTimeError
         return timeout_s
 
-    def _idle_power(self, machine: Machine, planned: Planned) -> Power | None:
+    def _idle_power(self, machine: Machine, planned: Planned, nodes: JobNodes | None) -> Power | None:
         """Measured once, before the invocation's first run warms the node."""
-        for record in self._history.of_this_series:
-            if (
-                record.invocation == self._job.invocation
-                and record.node
-                and record.node.host == machine.node.host
-            ):
-                return record.idle
+        hosts = [member.node.host for member in nodes.members] if nodes else [machine.node.host]
+        ours = (
+            record for record in self._history.of_this_series if record.invocation == self._job.invocation
+        )
+        earlier = next((record for record in ours if [n.host for n in record.every_node] == hosts), None)
+        if nodes and planned.nodes > 1:
+            return nodes.idle_power(machine, earlier)
+        if earlier:
+            return earlier.idle
         return idle_power(machine, machine.node.devices if planned.target.is_gpu else [])
 
     def _announce(self, planned: Planned, repeat: int, secrets: Secrets) -> None:

@@ -31,7 +31,7 @@ _VERSION_WORDS = re.compile(
 def _private_words(record: Record) -> set[str]:
     text = record.model_dump_json(exclude={"windows", "absent"})
     words = {word for found in _USER_IN_TEXT.findall(text) for word in found}
-    if node := record.node:
+    for node in record.every_node:
         words |= {node.host, node.host.partition(".")[0], *(gpu.uuid or "" for gpu in node.gpus)}
     return words
 

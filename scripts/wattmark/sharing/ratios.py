@@ -24,6 +24,7 @@ _NOT_OF_A_RATIO = {"few_repeats", "older_series", "partial_power", "short_window
 def _record(result: Result, name: str, unit: str, value: Spread, against: str | None = None) -> Record:
     median, low, high = (end and float(f"{end:.{DIGITS}g}") for end in (value.median, value.min, value.max))
     settings = {key: result.asked(key) for key in COLUMN_SETTINGS if key != "device_ids"}
+    settings |= {"nodes": result.nodes} if result.nodes > 1 else {}
     settings |= {"ratio": name, "against": against, "of": f"{result.point.key} {result.window_key}"}
     settings = {key: setting for key, setting in settings.items() if setting is not None}
     window = Window(
@@ -72,7 +73,8 @@ def ratio_records(system: System, shown: list[Result]) -> Iterator[tuple[int, Re
     ours = [result for result in shown if result.system is system and not result.is_ratio]
     ours = [result for result in ours if result.workload.limited_by != "links"]
     for ratio in (ratio for curve in scaling_curves(ours) for ratio in curve):
-        yield ratio.result.series, _record(ratio.result, "scaling_efficiency", "%", ratio.value, "1 GPU")
+        against = f"{ratio.base.devices} {'CPU' if ratio.base.is_cpu else 'GPU'}"
+        yield ratio.result.series, _record(ratio.result, "scaling_efficiency", "%", ratio.value, against)
     in_known_precision = (result for result in ours if result.get("precision") in PLAINEST_FIRST)
     for plainest, *others in speed_ups(in_known_precision, "precision", "xla"):
         against = plainest.base.get("precision") + (" + XLA" if plainest.base.get("xla") else "")

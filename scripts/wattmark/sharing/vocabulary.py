@@ -19,7 +19,7 @@ WITHHELD = "withheld"
 _OF_SENSORS = ("thermal", "hardware", "power_cap", "log")  # why a GPU throttled; an imported power log
 # Sensors and the ends of links, grids, lists of indices, and what an earlier export left.
 _NUMBERED = re.compile(
-    r"(gpu|numa|cpu|dram|package|die)-?\d{0,3}(-die-\d{1,3})?(-dram)?|\d{1,5}x\d{1,5}|\d{1,4}([,-]\d{1,4})*"
+    r"(\d{1,3}/)?(gpu|numa|cpu|dram|package|die)-?\d{0,3}(-die-\d{1,3})?(-dram)?|\d{1,5}x\d{1,5}|\d{1,4}([,-]\d{1,4})*"
     rf"|{WITHHELD}(-[0-9a-f]{{12}})?|"
 )
 

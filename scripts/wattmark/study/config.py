@@ -10,6 +10,7 @@ from wattmark.options import (
     Axis,
     Count,
     Lines,
+    NodeCount,
     OneOrMore,
     Pattern,
     Section,
@@ -99,6 +100,8 @@ class System(Section):
     """Shell lines run before each worker, and before pulling."""
     gpus: Axis[Count] | None = None
     """GPU counts. When absent: found by probing."""
+    nodes: Axis[NodeCount] | None = None
+    """Node counts, for the workloads that can span nodes. More than one needs Slurm."""
     gpu_sets: GpuSets | None = None
     """Which GPUs a count uses, by the node's indices: [[0, 4], [0, 1, 4, 5]]. Other counts take the first."""
     each_gpu: bool | None = None

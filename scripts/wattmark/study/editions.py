@@ -20,7 +20,7 @@ from wattmark.files import canonical_json
 from wattmark.records.model import Point, Record
 from wattmark.records.recent import NEWEST_FINISHED
 from wattmark.records.store import Run
-from wattmark.study.points import OTHER_CARD, Planned, with_settings
+from wattmark.study.points import NODES, OTHER_CARD, Planned, node_count, with_settings
 
 # The setting that numbers a point's editions. The first has none, and so keeps the key of old records.
 EDITION = "edition"
@@ -66,6 +66,8 @@ def in_edition(point: Point, edition: int) -> Point:
 
 def _family(point: Point) -> str:
     settings = {key: value for key, value in point.settings.items() if key not in _WITHIN_A_FAMILY}
+    if node_count(point) > 1:
+        del settings[NODES]
     return canonical_json([point.workload, point.kind, point.revision, settings])
 
 

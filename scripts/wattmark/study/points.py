@@ -15,6 +15,8 @@ from wattmark.workloads.registry import built_in, named_workloads, users_program
 
 # The setting by which `each_gpu` moves a one-GPU point: a GPU's index. The first card's point has none.
 OTHER_CARD = "other_card"
+# The setting of a point on several nodes. One on a single node has none.
+NODES = "nodes"
 # In a record's `software`: why another engine ran in the place of the study's.
 REASON_KEY = "engine_reason"
 MOST_RUNS = 10_000
@@ -45,6 +47,15 @@ class Planned:
     devices: int
     is_bound: bool = False  # to the CPUs of its GPUs' NUMA nodes
     why_afresh: str | None = None  # why the point's earlier runs no longer count: see editions.py
+    nodes: int = 1  # `devices` counts those of all of them
+
+    @property
+    def devices_per_node(self) -> int:
+        return self.devices // self.nodes
+
+    @property
+    def starts_own_ranks(self) -> bool:
+        return _starts_own_ranks(self.entry)
 
     @property
     def program(self) -> Program | None:
@@ -134,6 +145,40 @@ def _device_counts(study: Study, name: str, system: System, entry: Entry, node: 
     return asked or sorted({*usual, *listed})
 
 
+def _starts_own_ranks(entry: Entry) -> bool:
+    """A user's program that has its own `srun` or `mpirun`. Slurm then chooses its GPUs and CPUs."""
+    return entry.workload.is_users_program and entry.workload.spans_nodes(entry.options, {})
+
+
+def _layouts(system: System, entry: Entry, variant: Variant, counts: list[int]) -> list[tuple[int, int]]:
+    """Nodes, and devices on each. One node takes every count, and several take the largest."""
+    spans = entry.workload.spans_nodes(entry.options, variant.settings)
+    asked = (entry.options.nodes or system.nodes or [1]) if spans else [1]
+    return [(nodes, count) for nodes in asked for count in (counts if nodes == 1 else sorted(counts)[-1:])]
+
+
+def _check_nodes(entry: Entry, study: Study, target: Target) -> None:
+    workload, options = entry.workload, entry.options
+    variants = workload.variants(options, study.defaults, target)
+    if options.nodes not in (None, [1]) and not any(
+        workload.spans_nodes(options, v.settings) for v in variants
+    ):
+        raise UserError(
+            f"workloads.{entry.name}.nodes: with these settings it runs on one node. Remove the key. "
+            "docs/several-nodes.md lists what can span nodes."
+        )
+
+
+def node_count(point: Point) -> int:
+    """An axis of a user's program may have the same name, and is then the user's own affair."""
+    count, axes = point.settings.get(NODES), point.settings.get("axes")
+    return (
+        count
+        if isinstance(count, int) and count > 0 and not (isinstance(axes, dict) and NODES in axes)
+        else 1
+    )
+
+
 def with_settings(point: Point, settings: Settings) -> Point:
     return Point(workload=point.workload, kind=point.kind, revision=point.revision, settings=settings)
 
@@ -166,15 +211,19 @@ def expand(study: Study, name: str, system: System, node: Node | None) -> list[P
     for entry in entries:
         offered = _device_counts(study, name, system, entry, node)
         counts = entry.workload.device_counts(entry.options, study.defaults, offered)
+        _check_nodes(entry, study, target)
+        is_placed = not _starts_own_ranks(entry)
         held = entry.options.model_dump(include={"duration_s"}, exclude_none=True)
         for variant in entry.workload.variants(entry.options, study.defaults, target):
-            for count in counts:
-                settings = {**variant.settings, **shared, **held, **chosen.get(count, {}), "devices": count}
+            for nodes, count in _layouts(system, entry, variant, counts):
+                which = chosen.get(count, {}) if is_placed else {}
+                settings = {**variant.settings, **shared, **held, **which, "devices": nodes * count}
+                settings |= {NODES: nodes} if nodes > 1 else {}
                 if "env" in variant.settings:
                     settings["env"] = system.env | variant.settings["env"]
                 # A user's program may count on all of the CPUs, so it is bound only when that is asked for.
                 usually = not entry.workload.is_users_program or count in chosen
-                can_be_bound = target.is_gpu and entry.workload.is_bound
+                can_be_bound = target.is_gpu and entry.workload.is_bound and is_placed
                 is_bound = can_be_bound and (usually if system.numa_binding is None else system.numa_binding)
                 if can_be_bound and is_bound != usually:
                     settings["numa_binding"] = is_bound
@@ -184,8 +233,9 @@ def expand(study: Study, name: str, system: System, node: Node | None) -> list[P
                     revision=entry.workload.revision,
                     settings=settings,
                 )
-                first = planned.setdefault(point.key, Planned(point, entry, variant, target, count, is_bound))
-                if node and entry.each_gpu:
+                own = Planned(point, entry, variant, target, nodes * count, is_bound, nodes=nodes)
+                first = planned.setdefault(point.key, own)
+                if node and entry.each_gpu and is_placed:
                     planned |= {other.point.key: other for other in _on_other_cards(first, node)}
                 if len(planned) * study.repeats > MOST_RUNS:
                     raise UserError(TOO_MANY_RUNS)
@@ -196,7 +246,7 @@ def devices_of(planned: Planned, node: Node) -> list[Device]:
     """The GPUs that a point runs on, in the worker's order. Too few, if the node has lost one."""
     settings = planned.point.settings
     if (chosen := settings.get(OTHER_CARD, settings.get("device_ids"))) is None:
-        return node.devices[: planned.devices] if planned.target.is_gpu else []
+        return node.devices[: planned.devices_per_node] if planned.target.is_gpu else []
     by_index = {str(device.gpu_index): device for device in reversed(node.devices)}
     return [by_index[index] for index in str(chosen).split(",") if index in by_index]
 
@@ -233,6 +283,8 @@ def describe(planned: Planned) -> str:
     words = [planned.point.workload, f"{planned.devices} {str(settings['device_kind']).upper()}"]
     if (chosen := settings.get(OTHER_CARD, settings.get("device_ids"))) is not None:
         words[-1] += f" ({chosen})"
+    if planned.nodes > 1:
+        words[-1] += f" on {planned.nodes} nodes"
     if isinstance(axes := settings.get("axes"), dict):
         words += [f"{name} {settings[name]}" for name in axes]
         settings = {key: value for key, value in settings.items() if key not in axes}

@@ -38,6 +38,7 @@ COST_COLUMNS = [
         "measured_at",
     ),
     *("rate_unit", *_with_range("joules_each"), "energy_j", *_with_range("cost_per_run")),
+    "nodes",
 ]
 
 

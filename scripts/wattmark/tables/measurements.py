@@ -9,6 +9,7 @@ from wattmark.results.references import Reference
 from wattmark.results.result import Measurement, Result
 from wattmark.results.sample import Sample
 from wattmark.results.spread import Spread
+from wattmark.study.points import NODES
 from wattmark.workloads.base import AUTO
 
 Row = dict[str, Any]
@@ -21,7 +22,7 @@ RUN_COLUMNS = [
     *POINT_COLUMNS,
     *("repeat", "status", "value", "better", "power_w", "power_scope", "gpu_power_w", "per_watt", "origin"),
     *("flags", "device_kind", "energy_j", "window_s", "idle_power_w", "effort", "headline", "point"),
-    *("measured_at", "host", "notes", "record", "case", "burst", "edition"),
+    *("measured_at", "host", "notes", "record", "case", "burst", "edition", "nodes"),
 ]
 _RESULT_COLUMNS = [
     *POINT_COLUMNS,
@@ -30,7 +31,7 @@ _RESULT_COLUMNS = [
     *("per_gpu_watt", "energy_j", "idle_power_w", "effort", "headline", "in_study", "point", "measured_at"),
     *("notes", "kind", "case", "burst", "window"),
 ]
-SUMMARY_COLUMNS = [*_RESULT_COLUMNS, "other_card", "edition", "current"]
+SUMMARY_COLUMNS = [*_RESULT_COLUMNS, "other_card", "edition", "current", "nodes"]
 REFERENCE_COLUMNS = [*_RESULT_COLUMNS, "label", "source", "credit", "licence"]
 
 
@@ -50,11 +51,14 @@ def case_cells(case: Case) -> Row:
     # An import's `protocol` parts points as `device_ids` does, and a curve may span several.
     left_out = (*COLUMN_SETTINGS, *(["protocol"] if record.imported else []))
     left_out += ("imported_from",) if case.source.kind == "reference" else ()
+    left_out += (NODES,) if case.nodes > 1 else ()
     params = {key: value for key, value in rest.items() if key not in left_out}
     params |= {key: AUTO for key in COLUMN_SETTINGS if case.asked(key) == AUTO}
     own_columns = {key: None if case.get(key) == AUTO else case.get(key) for key in COLUMN_SETTINGS}
     return (
         own_columns
+        # Another tool's log may be of several nodes without saying so.
+        | {"nodes": case.nodes if record.node or case.nodes > 1 else None}
         | {axis: case.get(axis) for axis in case.axes}
         | {
             "system": case.system.name,

@@ -26,6 +26,7 @@ from wattmark.tables.measurements import (
     result_rows,
     run_rows,
 )
+from wattmark.tables.node_shares import SHARE_COLUMNS, share_rows
 from wattmark.tables.spreadsheet import write_table
 from wattmark.tables.traces import TRACE_COLUMNS, trace_rows
 
@@ -45,6 +46,7 @@ def write_tables(results: Results, folder: Path) -> None:
     tables: dict[str, tuple[list[str], Iterable[Row]]] = {
         "runs": (RUN_COLUMNS, (row for sample in results.samples for row in run_rows(sample))),
         "summary": (SUMMARY_COLUMNS, summary),
+        "node_shares": (SHARE_COLUMNS, (row for sample in results.samples for row in share_rows(sample))),
         "systems": (SYSTEM_COLUMNS, map(system_row, results.systems)),
         "references": (REFERENCE_COLUMNS, (row for each in results.references for row in result_rows(each))),
         "cost": (

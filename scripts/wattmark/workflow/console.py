@@ -158,7 +158,7 @@ def _result_row(result: Result, names: dict[str, str]) -> dict[str, object]:
     return {
         "system": names.get(result.system.name, result.system.name),
         "point": result.describe(but=("devices", "batch_size")),
-        "on": f"{result.devices} {'CPU' if result.is_cpu else 'GPU'}",
+        "on": f"{result.devices} {'CPU' if result.is_cpu else 'GPU'}{result.on_nodes}",
         "batch": result.get("batch_size"),
         "median": f"{result.median(result.headline.name):.5g} {result.unit.text}",
         "power": f"{watts.median:.0f} W ({result.power.scope})" if watts else "-",

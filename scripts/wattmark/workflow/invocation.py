@@ -127,8 +127,18 @@ class Invocation:
 
         return {name: resource(name) for name in (*slurm.RESOURCE_NAMES, *self._system_resources)}
 
+    @staticmethod
+    def node_count(wildcards: Wildcards) -> int:
+        return int(wildcards.nodes)
+
+    @staticmethod
+    def task_count(wildcards: Wildcards) -> int:
+        """The executor refuses an MPI job of one task. The nodes are whole, so this limits no `srun`."""
+        return max(int(wildcards.nodes), 2)
+
     def _sweep(self, wildcards: Wildcards) -> SweepPlan:
-        return self.plan.systems[wildcards.system].sweeps[f"{wildcards.workload}/{wildcards.repeat}"]
+        on = f"-on-{nodes}" if (nodes := wildcards.get("nodes")) else ""
+        return self.plan.systems[wildcards.system].sweeps[f"{wildcards.workload}/{wildcards.repeat}{on}"]
 
     def if_outdated(self, product: str, files: list[str]) -> Callable[[Wildcards], list[str]]:
         """These files are new in each invocation, so a product that is up to date must not name them."""

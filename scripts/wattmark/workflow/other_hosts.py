@@ -9,7 +9,7 @@ MOST_HOSTS = 4
 def _hosts(survey: Survey) -> list[str]:
     """Where the series' finished runs were made."""
     records = (run.record for run in survey.runs if run.state == "finished")
-    return sorted({record.node.host for record in records if record and record.node})
+    return sorted({node.host for record in records if record for node in record.every_node})
 
 
 def _other_hosts(survey: Survey) -> list[str]:

@@ -37,7 +37,7 @@ class SystemPlan(BaseModel):
     series_reason: str
     problems: list[str] = []
     gres: str | None = None
-    sweeps: dict[str, SweepPlan] = {}  # by "workload/repeat", in order
+    sweeps: dict[str, SweepPlan] = {}  # by "workload/repeat", or with its own `srun` "workload/repeat-on-2"
 
 
 class Plan(BaseModel):

@@ -20,17 +20,27 @@ def add_system(plan: Plan, survey: Survey, is_real: bool, every_sweep: bool = Fa
         series_reason=survey.opens_series or "first series",
         problems=[survey.problem] if survey.problem else [],
     )
+    if not every_sweep:  # --dag and --lint know of no executor
+        _check_slurm_for_nodes(survey)
     if survey.problem or survey.where == "elsewhere":
         return
     wanted = survey.runs if every_sweep or survey.has_unseen_image else survey.due
     problems = _problems(plan.study, survey, {run.planned.point.workload for run in wanted})
     entry.problems += problems.values()
+    request = survey.system.slurm if survey.where == "slurm" else None
+    # A job has as many nodes as each of its runs, so that none is held idle.
+    with_srun = {
+        (planned.point.workload, planned.nodes)
+        for planned in (run.planned for run in survey.runs)
+        if request and (planned.nodes > 1 or planned.starts_own_ranks)
+    }
     sweeps = defaultdict(list)
     for run in wanted:
-        if not (is_real and run.planned.point.workload in problems):
-            sweeps[f"{run.planned.point.workload}/{run.repeat}"].append(run.planned)
+        workload, nodes = run.planned.point.workload, run.planned.nodes
+        if not (is_real and workload in problems):
+            on = f"-on-{nodes}" if (workload, nodes) in with_srun else ""
+            sweeps[f"{workload}/{run.repeat}{on}"].append(run.planned)
 
-    request = survey.system.slurm if survey.where == "slurm" else None
     if sweeps and request:
         try:
             entry.gres = slurm.gres(survey.system, ask_slurm=is_real)
@@ -39,6 +49,13 @@ def add_system(plan: Plan, survey: Survey, is_real: bool, every_sweep: bool = Fa
         except UserError as error:
             entry.problems.append(str(error))
             return
+        for nodes in sorted({points[0].nodes for points in sweeps.values()} - {1}) if is_real else ():
+            try:
+                slurm.check_submission(request, entry.gres, nodes)
+            except UserError as error:
+                entry.problems.append(f"for {nodes} nodes, {error}")
+                for name in [name for name, points in sweeps.items() if points[0].nodes == nodes]:
+                    del sweeps[name]
 
     durations = survey.durations
     references = {point.entry.container for points in sweeps.values() for point in points}
@@ -49,10 +66,23 @@ def add_system(plan: Plan, survey: Survey, is_real: bool, every_sweep: bool = Fa
         needed = to_pull if request else to_pull & {point.entry.container for point in points}
         sweep = SweepPlan(images=sorted(map(image_name, needed)), conda_env=_conda_env(plan.study, points))
         if request:
-            sweep.resources = slurm.resources(
-                request, entry.gres, slurm.minutes_to_ask(request, durations, points)
-            )
+            minutes = slurm.minutes_to_ask(request, durations, points)
+            sweep.resources = slurm.resources(request, entry.gres, minutes, points[0].nodes)
         entry.sweeps[name] = sweep
+
+
+def _check_slurm_for_nodes(survey: Survey) -> None:
+    spread = next((run.planned for run in survey.runs if run.planned.nodes > 1), None)
+    if spread and survey.where == "here":
+        remedy = (
+            "Run with `--profile slurm`"
+            if survey.system.slurm
+            else "Give the system `slurm:` and run with `--profile slurm`"
+        )
+        raise UserError(
+            f"{survey.name}: `nodes` asks for {spread.point.workload} on {spread.nodes} nodes, and only "
+            f"Slurm can provide those. {remedy}, or set `nodes` to 1."
+        )
 
 
 def _problems(study: Study, survey: Survey, workloads: set[str]) -> dict[str, str]:

@@ -59,7 +59,7 @@ def gres(system: System, ask_slurm: bool) -> str | None:
     return ":".join(filter(None, ["gpu", system.slurm.gpu_type, str(count)])) if count else None
 
 
-def resources(slurm: Slurm, gpus: str | None, minutes: int) -> dict[str, str | int | None]:
+def resources(slurm: Slurm, gpus: str | None, minutes: int, nodes: int = 1) -> dict[str, str | int | None]:
     """A sweep's request, under the executor's names."""
     # The executor refuses a hyphen in `gres`, as in a100-80gb. --gpus-per-node asks for the same.
     unusual = gpus if gpus and not re.fullmatch(r"[\w.:]+", gpus) else None
@@ -71,7 +71,8 @@ def resources(slurm: Slurm, gpus: str | None, minutes: int) -> dict[str, str | i
         "mem_mb": slurm.mem_mb or 0,  # 0 passes no flag, in place of Snakemake's 1 GB
         "runtime": minutes,
         "gres": None if unusual else gpus,
-        "slurm_extra": "--exclusive"
+        # With --no-kill the job outlives a node that fails, and can save the failed run.
+        "slurm_extra": ("--exclusive --no-kill" if nodes > 1 else "--exclusive")
         + (f" --gpus-per-node={unusual.removeprefix('gpu:')}" if unusual else ""),
     }
 
@@ -102,12 +103,21 @@ def minutes_to_ask(slurm: Slurm, durations: Durations, points: list[Planned]) ->
     return min(slurm.max_minutes, math.ceil(1.5 * (durations.needed_s(points) or 0) / 60) + 15)
 
 
-def check_submission(slurm: Slurm, gpus: str | None) -> None:
+def check_submission(slurm: Slurm, gpus: str | None, nodes: int = 1) -> None:
     """Have Slurm judge the request now, so that a typo stops this system alone, and at once."""
     options = {"gres": gpus, "mem": slurm.mem_mb, "time": slurm.max_minutes}
     options |= slurm.model_dump(include={"partition", "constraint", "account", "qos"})
     flags = [f"--{name}={value}" for name, value in options.items() if value]
-    _ask("sbatch", "--test-only", "--nodes=1", "--exclusive", *flags, "--wrap=true")
+    _ask("sbatch", "--test-only", f"--nodes={nodes}", "--exclusive", *flags, "--wrap=true")
+
+
+def allocated_hosts() -> tuple[str, ...]:
+    """With this host first. Empty unless this process is on a node of an allocation."""
+    job, here = os.environ.get("SLURM_JOB_ID"), os.environ.get("SLURMD_NODENAME")
+    if not (job and here):
+        return ()
+    listed = _ask("squeue", "--noheader", "--format=%N", f"--jobs={job}").strip()
+    return here, *(host for host in _ask("scontrol", "show", "hostnames", listed).split() if host != here)
 
 
 def allocation_deadline_s() -> float | None:

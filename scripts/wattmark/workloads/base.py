@@ -11,7 +11,7 @@ from typing import Annotated, Any, ClassVar, Generic, Literal, Protocol, TypeVar
 from pydantic import Field, GetPydanticSchema
 from pydantic_core import core_schema
 
-from wattmark.options import Axis, Count, Seconds, Section, Text
+from wattmark.options import Axis, Count, NodeCount, Seconds, Section, Text
 from wattmark.records.model import Absence, Better, Metric, Point, Record, Status, Topology, Vendor, Window
 from wattmark.records.secrets import Secrets
 from wattmark.records.store import Run
@@ -58,6 +58,8 @@ class Options(Section):
 
     gpus: Axis[Count] | None = None
     """GPU counts for this workload, in place of the system's."""
+    nodes: Axis[NodeCount] | None = None
+    """Node counts for this workload, in place of the system's. More than one needs Slurm."""
     container: Text | None = None
     """An image for this workload, in place of the system's."""
     timeout_s: Seconds = 3600
@@ -138,6 +140,7 @@ class Place:
     topology: Topology | None = None
     named_files: tuple[str, ...] = ()  # the paths that a user's command may mean as its inputs
     secrets: Secrets = field(default_factory=Secrets)  # to keep out of any file that is stored
+    container: tuple[str, ...] = ()  # the words that put a program in its image, where the command does that
 
 
 @dataclass(frozen=True)
@@ -247,6 +250,14 @@ class Workload(ABC, Generic[OptionsT]):
     def device_counts(self, options: OptionsT, defaults: Defaults, offered: list[int]) -> list[int]:
         """Which to run on. `offered` is the workload's `gpus`, or else the system's counts."""
         return offered
+
+    def spans_nodes(self, options: OptionsT, settings: Settings) -> bool:
+        """Whether a variant with these settings can run on several nodes, all of whose `devices` count."""
+        return False
+
+    def all_reduced_bytes(self, settings: Settings) -> int | None:
+        """The size of the array that one step sums over its devices, such as a model's gradients."""
+        return None
 
     def sweeps_gpus(self, options: OptionsT) -> bool:
         """False for work that takes the whole node, unless the config names GPU counts."""

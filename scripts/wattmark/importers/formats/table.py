@@ -17,6 +17,7 @@ READ = {
     *("system", "workload", "engine", "backend", "mode", "devices", "device_ids", "device_kind"),
     *("batch_size", "precision", "xla", "variant", "params", "case", "metric", "unit", "better", "repeats"),
     *("power_scope", "flags", "notes", "kind", "point", "burst", "effort", "measured_at", *NUMBERS),
+    "nodes",
 }
 DERIVED = {"series", "origin", "headline", "in_study", "window", "edition", "current", "other_card", ""}
 

@@ -36,9 +36,13 @@ from wattmark.workloads.endurance import held
 _IN_THE_WAY = re.compile(r"file exists|already exists", re.IGNORECASE)
 
 
-def _values(options: CommandOptions, settings: Settings) -> Values:
-    devices = {"devices": [str(settings["devices"])]} if "devices" in settings else {}
-    return devices | {axis.name: axis.values[settings[axis.name]] for axis in options.axes}
+def _values(options: CommandOptions, settings: Settings, container: tuple[str, ...] = ()) -> Values:
+    counts = {"devices": [str(settings["devices"])]} if "devices" in settings else {}
+    if counts and options.spans_nodes:
+        nodes = settings.get("nodes", 1)
+        counts |= {"nodes": [str(nodes)], "devices_per_node": [str(settings["devices"] // nodes)]}
+        counts |= {"container": list(container)}
+    return counts | {axis.name: axis.values[settings[axis.name]] for axis in options.axes}
 
 
 def _glob(pattern: str, values: Values) -> str:
@@ -89,7 +93,12 @@ class Command(Workload[CommandOptions]):
 
     def sweeps_gpus(self, options: CommandOptions) -> bool:
         """A program that is not told the count would give a scaling curve of one and the same run."""
+        if options.spans_nodes:
+            return bool(options.placeholders_used & {"devices", "devices_per_node"})
         return bool(options.metric) or "devices" in options.placeholders_used
+
+    def spans_nodes(self, options: CommandOptions, settings: Settings) -> bool:
+        return options.spans_nodes
 
     def headline(self, options: CommandOptions) -> Metric:
         name = headline_name(options)
@@ -180,8 +189,9 @@ class Command(Workload[CommandOptions]):
         reader = CommandReader(options, flags, needs_terminal, files)
         # Workers get PYTHONUNBUFFERED=1, which costs a Python program two system calls a line.
         stays_unbuffered = needs_terminal or "PYTHONUNBUFFERED" in settings.get("env", {})
+        script = in_shell(settings["command"], _values(options, settings, place.container))
         return Launch(
-            shell_argv(place.shell, program.command, needs_terminal, files.own_folder),
+            shell_argv(place.shell, script, needs_terminal, files.own_folder),
             reader,
             ({} if stays_unbuffered else {"PYTHONUNBUFFERED": ""}) | program.env,
             is_lost=reader.is_lost,

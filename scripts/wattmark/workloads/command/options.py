@@ -20,6 +20,7 @@ RESULT = Reported("result", "", "The number that `metric` finds in the program's
 WALL_TIME = Reported("wall_time", "s", "From the command's start to its end.", "lower", is_judged=False)
 WINDOW_TIME = Reported("window_time", "s", "From the `start` line to the `stop` line.", "lower")
 SECONDS_GROUP = "seconds"  # of `stop`: how long the timed phase lasted
+OF_A_JOB = ("nodes", "devices_per_node", "container")  # placeholders of a program that spans nodes
 _TAKEN = {each.name for each in (WALL_TIME, WINDOW_TIME, ENERGY, *OF_ENDURANCE)}
 _MASKS = re.compile(r"\w+_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL")
 _OF_PATHS = re.compile(r"\w*(PATH|DIR|HOME|ROOT|PRELOAD|FILE)")
@@ -263,6 +264,12 @@ class CommandOptions(Reading, Options):
         reaching = [*self.command, self.prepare or "", *self.env.values()]
         return {name for text in reaching for name in placeholders.named(text)}
 
+    @property
+    def spans_nodes(self) -> bool:
+        """Unless `nodes` is the name of one of its own axes."""
+        used = self.placeholders_used - self.sweep.keys()
+        return "nodes" not in self.sweep and bool(used & {"nodes", "devices_per_node"})
+
     @cached_property
     def build_axes(self) -> list[str]:
         """Those that reach the program only through what `prepare` makes."""
@@ -272,7 +279,7 @@ class CommandOptions(Reading, Options):
 
     def stray_placeholders(self) -> list[str]:
         """A message, starting with the key, for each that no axis defines."""
-        known = {"devices", *self.sweep}
+        known = {"devices", *self.sweep, *(OF_A_JOB if self.spans_nodes else ())}
         return [
             f"{key}: no axis defines {{{name}}}. Add `{name}` under `sweep`, or mend its spelling"
             + (". If the braces are meant as they stand, put them in quotes" if is_shell else "")
@@ -285,6 +292,7 @@ class CommandOptions(Reading, Options):
 
     def check(self) -> None:
         """Raises ValueError, starting with the key, where two keys contradict each other."""
+        self._check_nodes()
         self._check_axes()
         self.check_metrics()
         if mask := next(filter(_MASKS.fullmatch, self.env), None):
@@ -293,6 +301,22 @@ class CommandOptions(Reading, Options):
         if self.start and self.stop_tells_length:
             raise ValueError(
                 "start: `stop` has a group named `seconds`, which says when to start. Remove one"
+            )
+
+    def _check_nodes(self) -> None:
+        if self.nodes and "nodes" in self.sweep:
+            raise ValueError("sweep.nodes: the workload has `nodes` too. Remove the axis from `sweep`")
+        if self.nodes not in (None, [1]) and not self.spans_nodes:
+            raise ValueError(
+                "nodes: {nodes} is not in the `command`, so nothing would start it on the other nodes. "
+                "Write it as in `srun --nodes={nodes} ./program`"
+            )
+        if self.each_gpu and self.spans_nodes:
+            raise ValueError("each_gpu: Slurm chooses the GPUs of a command that has {nodes}. Remove the key")
+        if self.container and self.spans_nodes and not all("{container}" in each for each in self.command):
+            raise ValueError(
+                "container: a command with {nodes} runs on the host, where Slurm is. Put {container} before "
+                "the program, as in `srun --nodes={nodes} {container} ./program`"
             )
 
     def _check_paths_in_env(self) -> None:

@@ -67,7 +67,10 @@ def _title(values: Sequence[Value], along: str = "") -> str:
     ways = {value.measurement.unit.better for value in values}
     direction = f"({ways.pop()} is better)" if len(ways) == 1 else ""
     return joined(
-        some_of((value.unit for value in values), 2, " or "), along and by(along), direction, joint=" "
+        some_of((value.unit for value in values), 2, " or "),
+        along and by(along, values),
+        direction,
+        joint=" ",
     )
 
 
@@ -86,7 +89,7 @@ def _why_no_speed_up(results: Sequence[Result], axis: str) -> str:
 
 def _along(values: Sequence[Value], axis: str) -> Plot:
     panels, more = curve_panels(values, axis)
-    caption = f"The result {by(axis)}. A panel holds one problem, and a curve one system and choice."
+    caption = f"The result {by(axis, values)}. A panel holds one problem, and a curve one system and choice."
     notes = [_why_no_speed_up([value.result for value in values], axis), more]
     name = "scaling" if axis == "devices" else f"{BY_AXIS}_{axis}"
     return Plot(_title(values, axis), caption, panels, notes, name=name)
@@ -168,7 +171,8 @@ def efficiency(subject: Subject) -> Iterator[Plot]:
     values = speed.efficiency_values(
         (each.result, each.value) for own in scaling_curves(measured) for each in own
     )
-    yield speed.efficiency_plot(*curve_panels(values, "devices", lambda unit: Axis(unit, includes=(70, 100))))
+    panels, more = curve_panels(values, "devices", lambda unit: Axis(unit, includes=(70, 100)))
+    yield speed.efficiency_plot(panels, more)
 
 
 def _of_one_result(values: list[Value]) -> Iterator[Panel]:
