@@ -31,6 +31,8 @@ def executor(monkeypatch):
     }.items():
         monkeypatch.setattr(Executor, name, method)
     made = SweepExecutor()
+    made.workflow = SimpleNamespace(executor_settings=SimpleNamespace(init_seconds_before_status_checks=40))
+    made.next_seconds_between_status_checks = 40
     made.plan, made.ended = Plan(study=Study()), ended
     return made
 

@@ -121,15 +121,28 @@ class Cluster:
         with mock.patch.dict(os.environ, WATTMARK_SYSFS=str(self.folder / node / "sys")):
             yield
 
+    @contextlib.contextmanager
+    def job(self, nodes, *scripts):
+        """Runs these shell lines in an allocation, which is then held so that Slurm does not tidy it up."""
+        done, lines = self.folder / "done", "; ".join(scripts)
+        script = f"{{ {lines}; }} > job.log 2>&1; touch {done}; exec sleep 3600"
+        asked = [f"--nodes={nodes}", "--exclusive", "--no-kill", "--gres=gpu:2", f"--wrap={script}"]
+        name = self("sbatch", "--parsable", *asked).strip()
+        try:
+            yield lambda: wait_for(done.exists, timeout_s=300) and Path("job.log").read_text()
+        finally:
+            self("scancel", name)
+            done.unlink(missing_ok=True)
+
     def job_states(self):
         return self("squeue", "--noheader", "--states=all", "--sort=i", "--format=%T").split()
 
     def processes(self, node):
-        """Everything that runs there but Slurm's own daemon and the shell that started it."""
+        """Everything that runs there but Slurm's own daemons and the shell that started them."""
         return [
             process
             for process in self._first_process(node).children(recursive=True)
-            if _name_if_running(process) not in (None, "slurmd")
+            if _name_if_running(process) not in (None, "slurmd", "slurmstepd")
         ]
 
     def power_off(self, node):

@@ -1,5 +1,6 @@
 """What a study found, in sentences. The poster and the report share them."""
 
+from wattmark.findings.communication import all_reduce
 from wattmark.findings.faults import drops, failures, slow_cards, slow_links, wiring_faults
 from wattmark.findings.finding import Finding
 from wattmark.findings.hardware import link_classes, peaks
@@ -17,6 +18,7 @@ _OF_EACH_SUBJECT = (
     per_watt,
     energy,
     scaling,
+    all_reduce,
     costs,
     tuning,
 )

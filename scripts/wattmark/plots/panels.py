@@ -139,13 +139,18 @@ def devices_word(results: Iterable[Result]) -> str:
 
 
 def devices_axis(values: Sequence[Value], is_log: bool = False) -> Axis:
-    """Under a count of GPUs stands that of their nodes, where every result agrees on it."""
     results = [value.result for value in values]
-    ticks: dict[float, str] = {}
-    for own in grouped(results, lambda result: result.devices):
-        is_told = own[0].nodes > 1 and all((each.nodes, each.is_cpu) == (own[0].nodes, False) for each in own)
-        ticks[own[0].devices] = f"{own[0].devices:,}" + (f"\n{own[0].nodes} nodes" if is_told else "")
+    ticks = {float(result.devices): f"{result.devices:,}" for result in results}
     return Axis(devices_word(results), is_log or is_wide(results), (), ticks)
+
+
+def _beyond_one_node(results: Sequence[Result], along: str) -> tuple[float, float] | None:
+    """The stretch of GPU counts that takes several nodes, where that is the same for all of the results."""
+    sizes = {result.devices_per_node for result in results if result.nodes > 1}
+    if along != "devices" or len(sizes) != 1 or any(result.is_cpu for result in results):
+        return None
+    size, most = sizes.pop(), max(result.devices for result in results)
+    return (size, most) if all(result.devices_per_node <= size for result in results) else None
 
 
 def is_wide(results: Sequence[Result]) -> bool:
@@ -232,9 +237,13 @@ def lines(
         texts = [
             joined("" if shared else way, _node_size(own, along), detail(own)) for (own, way), _ in chosen
         ]
+        results = [value.result for (own, _), _ in chosen for value in own]
+        shaded = _beyond_one_node(results, along)
         yield Lines(
             title=joined(title, shared),
-            results=[value.result for (own, _), _ in chosen for value in own],
+            results=results,
+            shaded=shaded,
+            remarks=["Shaded: on several nodes."] if shaded else [],
             rows=[value.row for (own, _), _ in chosen for value in own],
             key=[
                 KeyEntry(joined(short(own[0].result.label), text, joint=": "), look)

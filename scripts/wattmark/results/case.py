@@ -193,8 +193,7 @@ class Case:
 
     @property
     def is_on_logical_devices(self) -> bool:
-        """One CPU posing as several devices tests the code, and measures nothing but their messages."""
-        return self.is_cpu and self.devices_per_node > 1 and self.workload.limited_by != "links"
+        return self.workload.are_logical(self.is_cpu, self.devices_per_node)
 
     @property
     def device_ids(self) -> str:

@@ -12,9 +12,8 @@ from wattmark.runner.job_processes import MARK_VARIABLE
 from wattmark.runner.launch import Launcher
 from wattmark.runner.srun import launcher_variables, one_task_on_each
 from wattmark.study.points import Planned
+from wattmark.worker.ranks import NODE_VARIABLE
 from wattmark.workloads.base import Launch
-
-NODE_VARIABLE = "WATTMARK_NODE"
 
 
 def job_argv(job: JobNodes, planned: Planned, launcher: Launcher, launch: Launch) -> list[str]:

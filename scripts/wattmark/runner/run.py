@@ -55,7 +55,7 @@ class Runner:
                 dict(planned.point.settings), planned.target, windows, self._attempt
             )
 
-        is_logical = not planned.target.is_gpu and planned.devices_per_node > 1
+        is_logical = entry.workload.are_logical(not planned.target.is_gpu, planned.devices_per_node)
         extra_flags = ["logical_devices"] if is_logical else []
         artefacts = {"log": LOG_FILE, "trace": TRACE_FILE, **entry.workload.artefacts}
         return Record(

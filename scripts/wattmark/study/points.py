@@ -138,7 +138,7 @@ def target_of(system: System, node: Node | None) -> Target:
 
 def entries_on(study: Study, name: str, system: System, node: Node | None) -> list[Entry]:
     """Those that the config names, and those of the default study that suit this node."""
-    gpus = 0 if system.cpu_devices else len(node.devices) if node else None
+    gpus = 0 if system.cpu_devices else len(node.devices) * max(system.nodes or [1]) if node else None
     entries = workload_entries(study, name, system)
     return [entry for entry in entries if entry.is_named or entry.workload.joins_default_study(gpus)]
 

@@ -49,8 +49,8 @@ def _load_package(name: str, file: str) -> None:
 
 def _work(module: str, settings: Settings) -> ranks.Failure | None:
     engine = engines().get(settings.get("engine", ""))
-    if engine and engine.has_ranks and settings["devices"] > 1 and not ranks.own_rank():
-        return ranks.run_ranks(settings["devices"])
+    if engine and engine.has_ranks and ranks.rank_count(settings) > 1 and not ranks.own_rank():
+        return ranks.run_ranks(settings)
     importlib.import_module(module).run(settings)
     if engine and ranks.own_rank():
         engine.leave()

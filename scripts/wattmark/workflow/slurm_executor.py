@@ -17,6 +17,7 @@ from wattmark.workflow import slurm
 from wattmark.workflow.plan import Plan
 
 MOST_FRUITLESS_ALLOCATIONS = 3
+LONGEST_WAIT_FACTOR = 4.5  # which with the plugin's usual first wait gives its own longest, three minutes
 
 
 def _progress(job: Any) -> tuple[str, int]:
@@ -35,6 +36,11 @@ class SweepExecutor(Executor):  # type: ignore[misc]
     async def check_active_jobs(self, active_jobs: list[Any]) -> AsyncIterator[Any]:
         """The plugin waits for ever on a job that was pre-empted, cancelled under sacct, or forgotten."""
         waited_for = [info async for info in super().check_active_jobs(active_jobs)]
+        # The plugin waits 10 s longer after each look. Whoever asks for an early first look wants the rest too.
+        longest_s = LONGEST_WAIT_FACTOR * self.workflow.executor_settings.init_seconds_before_status_checks
+        self.next_seconds_between_status_checks: float = min(
+            self.next_seconds_between_status_checks, longest_s
+        )
         states = await asyncio.to_thread(slurm.job_states) if waited_for else None
         for info in waited_for:
             name, state = info.external_jobid, (states or {}).get(info.external_jobid)

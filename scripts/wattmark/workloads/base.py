@@ -264,6 +264,10 @@ class Workload(ABC, Generic[OptionsT]):
         """Whether a variant with these settings can run on several nodes, all of whose `devices` count."""
         return False
 
+    def are_logical(self, is_cpu: bool, devices_per_node: int) -> bool:
+        """One CPU posing as several devices tests the code, and measures nothing but their messages."""
+        return is_cpu and devices_per_node > 1 and self.limited_by != "links"
+
     def all_reduced_bytes(self, settings: Settings) -> int | None:
         """The size of the array that one step sums over its devices, such as a model's gradients."""
         return None

@@ -16,6 +16,7 @@ class WorkerReader:
         self._absent: list[Absence] = []
         self._software: dict[str, str] = {}
         self._failure: Outcome | None = None
+        self._reported: Outcome | None = None
 
     def feed(self, text: str, time_s: float) -> list[bool]:
         edges = []
@@ -35,7 +36,9 @@ class WorkerReader:
         elif event == "software":
             self._software |= content["versions"]
         elif event == "failure":
-            self._failure = Outcome(**content, software=self._software)
+            # Of several nodes' failures the first is the cause. One that only lost its peer waits.
+            self._reported = self._reported or Outcome(**content, software=self._software)
+            self._failure = self._reported
         elif event == "absent":
             self._absent.append(Absence.model_validate(content))
         return [content["opens"]] if event == "edge" else []

@@ -1,6 +1,5 @@
 """PyTorch, with one process a device. They talk through NCCL (RCCL on AMD), or gloo on a CPU."""
 
-import os
 import re
 from collections.abc import Callable
 from datetime import timedelta
@@ -12,7 +11,7 @@ from wattmark.backends.errors import NoDeviceError
 from wattmark.worker.engines import base
 from wattmark.worker.engines.base import Build, Card, Settings, Tensor
 from wattmark.worker.pacing import Steps
-from wattmark.worker.ranks import own_rank
+from wattmark.worker.ranks import Rank, devices_per_node, own_rank
 
 torch = base.ImportedOnUse("torch")
 distributed = base.ImportedOnUse("torch.distributed")
@@ -64,6 +63,7 @@ class PyTorch(base.Engine):
         return {"torch": str(torch.__version__)} | {name: said for name, said in toolkits.items() if said}
 
     def open_devices(self, settings: Settings) -> list[Any]:
+        settings = settings | {"devices": devices_per_node(settings)}
         if settings["device_kind"] == "cpu":
             return [torch.device("cpu")] * settings["devices"]
         if (seen := torch.cuda.device_count() if torch.cuda.is_available() else 0) != settings["devices"]:
@@ -109,20 +109,25 @@ def mixed_precision(device: Any, precision: str) -> Any:
     return torch.autocast(device.type, dtype, enabled=is_mixed, cache_enabled=False)
 
 
+def _meeting_place(rank: Rank) -> Any:
+    if rank.meeting is None:
+        return distributed.FileStore(str(Path(rank.folder, "store")), rank.count)
+    return distributed.TCPStore(*rank.meeting, rank.count, rank.index == 0, PATIENCE)
+
+
 class Group:
     """This process's device and its place among the ranks. A worker that is alone is a group of one."""
 
     def __init__(self, settings: Settings) -> None:
         rank = own_rank()
         self.rank, self.size = (rank.index, rank.count) if rank else (0, 1)
-        self.device = ENGINE.open_devices(settings)[self.rank]
+        self.device = ENGINE.open_devices(settings)[rank.device if rank else 0]
         if self.device.type == "cuda":
             torch.cuda.set_device(self.device)
         if rank:
-            os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")  # a node's own name need not resolve
             distributed.init_process_group(
                 "nccl" if self.device.type == "cuda" else "gloo",
-                store=distributed.FileStore(str(Path(rank.folder, "store")), self.size),
+                store=_meeting_place(rank),
                 rank=self.rank,
                 world_size=self.size,
                 timeout=PATIENCE,

@@ -17,7 +17,7 @@ from wattmark.workloads.base import AUTO, Defaults, Outcome, Reported, Role, Set
 from wattmark.workloads.batch_search import BatchSize, settle_batch
 from wattmark.workloads.frameworks import FrameworkOptions, FrameworkWorkload, Precision, processes
 from wattmark.workloads.llm import config_file
-from wattmark.workloads.llm.shapes import SHAPES, Shape, shape_of
+from wattmark.workloads.llm.shapes import ELEMENT_BYTES, SHAPES, Shape, shape_of
 
 ENGINE = "pytorch"
 SEQUENCE_LENGTH = {"training": 2048, "prefill": 2048, "decode": 1024}
@@ -83,6 +83,19 @@ class LanguageModel(FrameworkWorkload[LanguageModelOptions]):
 
     def joins_default_study(self, gpus: int | None) -> bool:
         return gpus != 0
+
+    def spans_nodes(self, options: LanguageModelOptions, settings: Settings) -> bool:
+        return bool(settings.get("mode") == "training")
+
+    def all_reduced_bytes(self, settings: Settings) -> int | None:
+        """Sharded training gathers and scatters instead. The tuned path's gradients have its precision."""
+        is_known = "shape" in settings or settings.get("model") in SHAPES
+        if settings.get("mode") != "training" or "shards" in settings or not is_known:
+            return None
+        return (
+            shape_of(settings).parameters
+            * ELEMENT_BYTES[settings["precision"] if "tuned" in settings else "fp32"]
+        )
 
     def engine_of(self, options: LanguageModelOptions, defaults: Defaults) -> str:
         return ENGINE

@@ -13,6 +13,7 @@ from wattmark.worker import memory
 from wattmark.worker.engines.base import Settings
 from wattmark.worker.engines.pytorch import ENGINE, Group, dtype_of
 from wattmark.worker.pacing import Steps
+from wattmark.worker.ranks import devices_per_node
 from wattmark.workloads.llm.inference import Decode, Prefill
 from wattmark.workloads.llm.model import PLAIN, Llama, load
 from wattmark.workloads.llm.shapes import shape_of
@@ -82,4 +83,4 @@ class Port:
             mode, precision, shards_for(settings, ranks, batch_size, sequence_length)
         )
         batch_bytes = batch_size * shape.sequence_bytes(mode, sequence_length, precision, is_tuned=False)
-        memory.require(settings["devices"] * (fixed_bytes + batch_bytes), settings)
+        memory.require(devices_per_node(settings) * (fixed_bytes + batch_bytes), settings)

@@ -24,6 +24,7 @@ from wattmark.workloads.frameworks import FrameworkOptions, FrameworkWorkload, P
 from wattmark.workloads.resnet50 import original
 
 ORIGINAL = "tf_cnn_benchmarks"
+PARAMETERS = 25_559_081
 CPU_AUTO_BATCH = 4
 # Above this the first layer's output has more than 2**31 elements, which vendor libraries refuse.
 LARGEST_AUTO_BATCH = 2048
@@ -62,6 +63,17 @@ class ResNet50(FrameworkWorkload[ResNet50Options]):
 
     def ported_to(self) -> list[str]:
         return [*super().ported_to(), ORIGINAL]
+
+    def spans_nodes(self, options: ResNet50Options, settings: Settings) -> bool:
+        return bool(settings["engine"] == "pytorch")
+
+    def all_reduced_bytes(self, settings: Settings) -> int | None:
+        """The other engines sum their gradients in ways of their own."""
+        return (
+            4 * PARAMETERS
+            if (settings.get("engine"), settings.get("mode")) == ("pytorch", "training")
+            else None
+        )
 
     def check_options(self, options: ResNet50Options, defaults: Defaults) -> None:
         if (options.engine or defaults.engine) != ORIGINAL:

@@ -1,5 +1,8 @@
 """The port to PyTorch: DistributedDataParallel. Tuned, the network is compiled and a step is one graph."""
 
+import hashlib
+from dataclasses import replace
+
 import torch
 
 from wattmark.worker.engines.base import Settings, Tensor
@@ -68,7 +71,14 @@ class Program:
     def replicas(self) -> list[ReplicaState]:
         """All of them on rank 0, and none on the others."""
         held = definition.weights_and_statistics(list(map(_on_host, torch_network.variables(self._model))))
-        return self._group.gathered(ReplicaState(int(self._steps), _on_host(self._output), *held))
+        own = ReplicaState(int(self._steps), _on_host(self._output), *held)
+        # Weights that equal rank 0's stay where they are, or hundreds of ranks would fill its memory.
+        digests = self._group.of_all(
+            hashlib.sha256(b"".join(each.tobytes() for each in own.weights)).digest()
+        )
+        is_copy = self._group.rank > 0 and digests[self._group.rank] == digests[0]
+        states = self._group.gathered(replace(own, weights=[]) if is_copy else own)
+        return [replace(state, weights=state.weights or own.weights) for state in states]
 
 
 class Port:

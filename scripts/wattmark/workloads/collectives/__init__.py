@@ -1,0 +1,1 @@
+"""Collectives between ranks, through PyTorch: NCCL, RCCL or gloo."""
