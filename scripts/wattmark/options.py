@@ -96,7 +96,7 @@ def matching(pattern: str, what: str) -> AfterValidator:
 OneOrMore = Annotated[list[T], BeforeValidator(_as_list)]
 Axis = Annotated[OneOrMore[T], AfterValidator(_without_repeats)]
 Count = Annotated[int, BeforeValidator(_not_boolean), Field(ge=1)]
-# Each node's command is an argument of one `srun`, and Linux limits the length of those.
+# Each node's command is an argument of one process, and Linux limits the length of those.
 NodeCount = Annotated[Count, Field(le=128)]
 Large = Annotated[Count, BeforeValidator(_spelled_out)]
 Whole = Annotated[int, BeforeValidator(_not_boolean), Field(ge=0)]

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+import sysconfig
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from support.cluster import RUN_ON_SLURM
 from support.folder import command, wait_for
 from support.needs import need, need_programs
 from wattmark.records.trace import read_trace
+from wattmark.runner import images
+from wattmark.study.config import System
 from wattmark.tables.spreadsheet import read_table
 
 pytestmark = pytest.mark.slow
@@ -84,7 +87,7 @@ def test_training_and_an_mpi_program_from_config_to_scaling_figure(folder, clust
     spread = {run.record.point.workload: run for run in folder.runs() if run.record.nodes}
     assert {row["host"] for row in folder.headlines("runs", nodes="2")} == {"node1,node2"}
     assert "on 2 procs" in (spread["melt"].folder / spread["melt"].record.artefacts["log"]).read_text()
-    assert "2 " in spread["llm"].record.windows[0].check.detail
+    assert "2 replica(s) agree" in spread["llm"].record.windows[0].check.detail
     assert sorted(cluster("squeue", "--noheader", "--states=all", "--format=%D").split()) == list("1122")
     assert "nothing to measure" in folder.wattmark(*RUN_ON_SLURM, "--dry-run")
 
@@ -107,7 +110,7 @@ def test_each_node_is_read_over_the_same_window_and_summed(folder, cluster):
         with cluster.sysfs_of(node):
             sysfs.amd_node(2, power_w=20)
     script = """
-        draw() { for file in $WATTMARK_SYSFS/devices/pci/*/hwmon/*/power1_average; do
+        draw() { for file in $(find $WATTMARK_SYSFS -name power1_average); do
             echo ${1}000000 > $file.new; mv $file.new $file; done; }
         draw $((150 + 100 * SLURM_NODEID)); sleep 0.7
         echo begin; sleep 2; echo rate: 1; sleep 0.7; draw 20; sleep 0.5"""
@@ -136,6 +139,28 @@ def test_each_node_is_read_over_the_same_window_and_summed(folder, cluster):
     assert "No power for the job, since node2 gave none." in blinded["notes"]
     assert [row["power_w"] for row in folder.table("node_shares", workload="one_gpu")] == ["40", ""]
     assert sorted(Path("seen").read_text().splitlines()) == ["node1 sees 0", "node2 sees 0"]
+
+
+def test_workers_and_a_program_in_containers(folder, cluster, registry):
+    need(find_spec("torch"), "PyTorch")
+    image, digest = registry.push("41")
+    images.prepare(image, System())  # the registry is not on the cluster's network
+    libraries = sysconfig.get_config_var("MULTIARCH")
+    workloads = {
+        "collectives": {"collective": "all_reduce", "size_mib": 1, "window_s": 0.1, "ladder": False},
+        "job": command("srun -N {nodes} {container} sh -c 'sleep 0.5; cat /inside'", container=image),
+    }
+    binds = [sys.prefix, sys.base_prefix, f"/usr/lib/{libraries}", f"/lib/{libraries}"]
+    configure(folder, workloads, cpu_devices=1, container=image, python=sys.executable, binds=binds)
+    with cluster.job(2, *map(measure, workloads)) as wait:
+        output = wait()
+        assert not leftovers(cluster, *cluster.nodes)
+    collectives, job = folder.runs()
+    assert {(run.record.status, run.record.software["container_digest"]) for run in (collectives, job)} == {
+        ("ok", digest)
+    }, output
+    assert "right on each of 2 ranks" in collectives.record.windows[0].check.detail
+    assert (job.folder / "log.txt").read_text().count("rate: 41") == 2
 
 
 def test_unlike_nodes_are_refused(folder, cluster):

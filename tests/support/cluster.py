@@ -124,12 +124,12 @@ class Cluster:
     @contextlib.contextmanager
     def job(self, nodes, *scripts):
         """Runs these shell lines in an allocation, which is then held so that Slurm does not tidy it up."""
-        done, lines = self.folder / "done", "; ".join(scripts)
-        script = f"{{ {lines}; }} > job.log 2>&1; touch {done}; exec sleep 3600"
+        done, log, lines = self.folder / "done", self.folder / "job.log", "; ".join(scripts)
+        script = f"{{ {lines}; }} > {log} 2>&1; touch {done}; exec sleep 3600"
         asked = [f"--nodes={nodes}", "--exclusive", "--no-kill", "--gres=gpu:2", f"--wrap={script}"]
         name = self("sbatch", "--parsable", *asked).strip()
         try:
-            yield lambda: wait_for(done.exists, timeout_s=300) and Path("job.log").read_text()
+            yield lambda: wait_for(done.exists, timeout_s=300) and log.read_text()
         finally:
             self("scancel", name)
             done.unlink(missing_ok=True)

@@ -161,8 +161,8 @@ def is_wide(results: Sequence[Result]) -> bool:
 
 def _node_size(curve: Sequence[Value], along: str) -> str:
     last = curve[-1].result
-    is_told = along == "devices" and last.nodes > 1 and not last.is_cpu
-    return f"{counted(last.devices_per_node, 'GPU')} a node" if is_told else ""
+    is_told = along == "devices" and last.nodes > 1 and (last.devices_per_node > 1 or not last.is_cpu)
+    return f"{counted(last.devices_per_node, 'rank' if last.is_cpu else 'GPU')} a node" if is_told else ""
 
 
 def curve_along(setting: str, values: Iterable[Value], look: Look) -> Curve:

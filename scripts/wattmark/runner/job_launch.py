@@ -50,7 +50,9 @@ def _of_workers(job: JobNodes, launcher: Launcher, launch: Launch) -> list[str]:
 def _each_on_its_host(argv_by_host: dict[str, list[str]]) -> list[str]:
     """The first host is this one. Its worker reports for all, and `srun` would cut its long lines."""
     (_, own), *others = argv_by_host.items()
-    choose = 'while [ $# -gt 0 ] && [ "$1" != "$SLURMD_NODENAME" ]; do shift 2; done; eval "exec $2"'
-    srun = one_task_on_each([host for host, _ in others], "--input=none", "--kill-on-bad-exit=1")
-    srun += ["bash", "-c", choose, "-", *(word for host, argv in others for word in (host, shlex.join(argv)))]
-    return [sys.executable, str(paths.BOOT), "wattmark.runner.together", str(len(own)), *own, *srun]
+    srun = one_task_on_each([host for host, _ in others], "--input=all", "--kill-on-bad-exit=1")
+    cases = (f"{shlex.quote(host)}) exec {shlex.join(argv)} </dev/null;;" for host, argv in others)
+    script = ['case "$SLURMD_NODENAME" in', *cases, "*) exit 127;; esac"]
+    # Not as arguments of srun, which Slurm's accounting would keep, with any secret in `env` or `setup`.
+    piped = ["bash", "-c", f'printf "%s\\n" "$@" | {shlex.join(srun)} bash', "-", *script]
+    return [sys.executable, str(paths.BOOT), "wattmark.runner.together", str(len(own)), *own, *piped]

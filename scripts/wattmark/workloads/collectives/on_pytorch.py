@@ -12,10 +12,12 @@ from wattmark.worker.engines.pytorch import ENGINE, Group
 from wattmark.workloads.collectives.definition import ELEMENT_BYTES, PERIOD, Cycle, Exchange, data_of
 
 # Each takes the result and then the data. PyTorch's all-reduce works in place.
+# Two have been renamed, and their old names now cost a warning in each call.
 CALLS = {
     "all_reduce": lambda result, _: distributed.all_reduce(result),
-    "all_gather": distributed.all_gather_into_tensor,
-    "reduce_scatter": distributed.reduce_scatter_tensor,
+    "all_gather": getattr(distributed, "all_gather_single", None) or distributed.all_gather_into_tensor,
+    "reduce_scatter": getattr(distributed, "reduce_scatter_single", None)
+    or distributed.reduce_scatter_tensor,
     "all_to_all": distributed.all_to_all_single,
 }
 COMPARED_AT_ONCE = 4096 * PERIOD  # elements. Counting the wrong ones takes nine bytes for each
