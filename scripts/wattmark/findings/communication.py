@@ -26,11 +26,12 @@ def all_reduce(results: Results, subject: Subject) -> Iterator[Finding]:
             Evidence(result, "efficiency", end.value, "%"),
             *map(Evidence.of, (result, end.base, found.measured)),
         )
+        lost, added = (amount(1e3 * time_s, "ms") for time_s in (found.lost_s, found.all_reduce_s))
         text = sentences(
-            f"On {devices(result)} of {system(result)}, a step of {work(result)}"
-            f"{bracketed(settings(result))} takes {amount(1e3 * found.lost_s, 'ms')} longer than it ideally would.",
-            f"At the measured rate, the all-reduce of its {amount(found.size_bytes / 1e6, 'MB')} of "
-            f"gradients adds {amount(1e3 * found.all_reduce_s, 'ms')} if none of it overlaps with arithmetic.",
+            f"On {devices(result)} of {system(result)}, a step of",
+            f"{work(result)}{bracketed(settings(result))} takes {lost} longer than it ideally would.",
+            f"At the measured rate, the all-reduce of its {amount(found.size_bytes / 1e6, 'MB')} of",
+            f"gradients adds {added} if none of it overlaps with arithmetic.",
             f"So it could explain {share} of the loss.",
             doubts(*evidence[1:]),
         )

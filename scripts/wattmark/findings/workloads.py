@@ -168,10 +168,10 @@ def near_ideal(perfect: Spread, found: Evidence) -> str:
     return f"That is no clear difference from ideal ({verdict.reason})." if verdict.word == "unclear" else ""
 
 
-def _start(base: Result) -> str:
+def _start(base: Result, end: Result) -> str:
     if base.is_cpu and base.nodes == 1:
         return "one node"
-    return devices(base) if base.devices > 1 else "one"
+    return devices(base) if base.devices > 1 or end.nodes > 1 else "one"
 
 
 def scaling(results: Results, subject: Subject) -> Iterator[Finding]:
@@ -187,8 +187,8 @@ def scaling(results: Results, subject: Subject) -> Iterator[Finding]:
         share = f"{end.value.median:.1f}%"
         text = sentences(
             f"{work(result)} on {system(result)} reaches {share} of ideal scaling on {devices(result)}:",
-            f"{with_range(many.value, many.unit)}, against {with_range(one.value)} on {_start(end.base)}"
-            f"{bracketed(settings(result))}.",
+            f"{with_range(many.value, many.unit)}, against {with_range(one.value)}",
+            f"on {_start(end.base, result)}{bracketed(settings(result))}.",
             near_ideal(ideal(end.base, result.devices), many),
             doubts(one, many),
         )

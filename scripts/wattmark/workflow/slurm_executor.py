@@ -36,7 +36,7 @@ class SweepExecutor(Executor):  # type: ignore[misc]
     async def check_active_jobs(self, active_jobs: list[Any]) -> AsyncIterator[Any]:
         """The plugin waits for ever on a job that was pre-empted, cancelled under sacct, or forgotten."""
         waited_for = [info async for info in super().check_active_jobs(active_jobs)]
-        # The plugin waits 10 s longer after each look. Whoever asks for an early first look wants the rest too.
+        # The plugin waits 10 s longer after each look. A short first wait shortens the later ones too.
         longest_s = LONGEST_WAIT_FACTOR * self.workflow.executor_settings.init_seconds_before_status_checks
         self.next_seconds_between_status_checks: float = min(
             self.next_seconds_between_status_checks, longest_s

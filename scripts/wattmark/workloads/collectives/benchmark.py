@@ -23,8 +23,10 @@ def metrics(exchange: Exchange, steps_per_s: float) -> list[Metric]:
         metric("bus_bandwidth", "GB/s", gb_s * bus_factor(exchange.collective, exchange.ranks)),
         metric("algorithm_bandwidth", "GB/s", gb_s),
     ]
-    is_smallest = exchange.message_bytes == SMALLEST_BYTES
-    return [metric("latency", "us", 1e6 / steps_per_s, "lower"), *bandwidths] if is_smallest else bandwidths
+    if exchange.message_bytes != SMALLEST_BYTES:
+        return bandwidths
+    restated = (each | {"is_judged": False} for each in bandwidths)
+    return [metric("latency", "us", 1e6 / steps_per_s, "lower"), *restated]
 
 
 def verdict(exchange: Exchange, wrong_by_rank: list[int]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from wattmark.plots.looks import short
 from wattmark.plots.model import Axis, Curve, KeyEntry, Lines, Panel, Plot
-from wattmark.plots.panels import bars, in_sets, lines, on_a_log_axis
+from wattmark.plots.panels import bars, in_sets, lines
 from wattmark.plots.subject import Subject, Value, is_own, one_protocol_each
 from wattmark.results.grouping import grouped
 from wattmark.results.result import Result
@@ -41,12 +41,15 @@ def _of_nccl_tests(subject: Subject) -> list[Value]:
     return [Value.of(each, THEIR_METRIC) for each in rungs if _collective(each)]
 
 
+def _spans_nodes(result: Result) -> bool:
+    return (result.position("nodes") or 1) > 1  # which an imported log has as an axis
+
+
 def _key(result: Result, subject: Subject) -> str:
     is_ours = subject.has(result)
-    nodes = result.get("nodes")  # an imported log has it as an axis
     details = (
         counted(result.devices, "rank" if result.is_cpu else "GPU"),
-        f"{nodes} nodes" if isinstance(nodes, int) and nodes > 1 else "",
+        f"{result.get('nodes')} nodes" if _spans_nodes(result) else "",
         "" if is_ours else "nccl-tests",
         *(f"{axis} {result.get(axis)}" for axis in result.axes_of("choice")),
         "" if result.get("type") in (None, "float") else result.get("type"),
@@ -54,13 +57,13 @@ def _key(result: Result, subject: Subject) -> str:
     return joined(short(result.label), joined(*details), joint=": ")
 
 
-def _ladder_panels(subject: Subject, name: str, values: list[Value]) -> Iterator[Lines]:
+def _ladder_panels(subject: Subject, title: str, values: list[Value]) -> Iterator[Lines]:
     ladders = grouped(sorted(values, key=_size), lambda value: value.curve(SIZE, THEIR_SIZE))
     ladders.sort(key=lambda own: (not subject.has(own[0].result), own[0].result.devices))
     ticks = {2.0**power: size_text(2**power) for power in range(0, 40, 5)}
     for chosen in in_sets(ladders, lambda own: own[0].result):
         yield Lines(
-            title=title_of(name),
+            title=title,
             results=[value.result for own, _ in chosen for value in own],
             rows=[value.row for own, _ in chosen for value in own],
             key=[KeyEntry(_key(own[0].result, subject), look) for own, look in chosen],
@@ -76,11 +79,15 @@ def sizes(subject: Subject) -> Plot:
     for name in COLLECTIVES:
         own, beside = ([each for each in side if _collective(each.result) == name] for side in (ours, theirs))
         if any(is_own(value.result) for value in own) and len(set(map(_size, [*own, *beside]))) > 1:
-            panels += _ladder_panels(subject, name, [*own, *beside])
+            is_split = len({_spans_nodes(value.result) for value in own}) > 1
+            for spans in (False, True) if is_split else (None,):
+                alike = [each for each in (*own, *beside) if spans in (None, _spans_nodes(each.result))]
+                where = {None: "", False: "in one node", True: "across nodes"}[spans]
+                panels += _ladder_panels(subject, joined(title_of(name), where), alike)
     has_theirs = not all(subject.has(result) for panel in panels for result in panel.results)
     notes = [
         BUS_BANDWIDTH,
-        "nccl-tests calls the library directly, so it is faster on small messages." if has_theirs else "",
+        "nccl-tests calls the library directly, so it can be faster on small messages." if has_theirs else "",
     ]
     return Plot(
         "bus bandwidth against size", "The bus bandwidth against the size of the message.", panels, notes
@@ -90,12 +97,7 @@ def sizes(subject: Subject) -> Plot:
 def _by_ranks(values: Sequence[Value], label: str) -> list[Panel]:
     """A panel for each collective and size."""
     unit = "ranks" if any(value.result.is_cpu for value in values) else "GPUs"
-    x = Axis(
-        unit,
-        on_a_log_axis(values),
-        (),
-        {value.result.devices: f"{value.result.devices:,}" for value in values},
-    )
+    x = Axis(unit, True, (), {value.result.devices: f"{value.result.devices:,}" for value in values})
     panels: list[Panel] = []
     for name in COLLECTIVES:
         for own in grouped((each for each in values if each.result.get("collective") == name), _size):
