@@ -12,12 +12,19 @@ from typing import NamedTuple
 
 from wattmark import paths
 from wattmark.errors import UserError
+from wattmark.records.credentials import METER_PASSWORD
 from wattmark.records.model import Node
+from wattmark.records.secrets import Secrets
+from wattmark.runner import meter_watch
 from wattmark.runner.idle import idle_window
 from wattmark.runner.launch import FIND_RUNTIME, NO_RUNTIME
+from wattmark.runner.meter_watch import Watched
 from wattmark.runner.shell import EXPLAINED, after_setup
 from wattmark.sensors.machine import Machine, probe
-from wattmark.sensors.power import PLUGIN_NOTE
+from wattmark.sensors.polled import PolledMeter
+from wattmark.sensors.power import PLUGIN_NOTE, STAND_IN_NOTE
+from wattmark.sensors.whole_node import NO_WHOLE_NODE, shortest_window_s
+from wattmark.study import placement
 from wattmark.study.config import Study, System
 from wattmark.study.loading import load_study
 from wattmark.worker.engines import engines
@@ -25,6 +32,7 @@ from wattmark.workflow.survey import survey_study
 from wattmark.workloads.kernels import gpu_backend
 
 TRIAL_TIMEOUT_S = 300
+COVERS = {"node": "the whole node", "package": "the CPU", "dram": "the memory"}
 
 
 class Finding(NamedTuple):
@@ -71,10 +79,62 @@ def _sensors(machine: Machine) -> Iterator[Finding]:
     if power.node_w:
         summed = ", ".join(power.node_sensors)
         yield Finding(True, f"{power.node_w:.0f} W now, from {summed} (scope {power.scope})")
-    for info in (sensor.info for sensor in machine.sensors if sensor.info.source and sensor.info.has_power):
-        if info.name not in power.node_sensors and (power_w := idle.sums.total_w([info.name])):
-            yield Finding(True, f"{info.name} reads {power_w:.0f} W. It is recorded, and is in no sum.")
-    yield from (Finding(False, note) for note in power.notes if not note.startswith(PLUGIN_NOTE))
+    for info in (
+        sensor.info for sensor in machine.sensors if sensor.info.is_plugins and sensor.info.has_power
+    ):
+        if (
+            info.kind != "node"
+            and info.name not in power.node_sensors
+            and (w := idle.sums.total_w([info.name]))
+        ):
+            yield Finding(True, f"{info.name} reads {w:.0f} W. It is recorded, and is in no sum.")
+    for note in power.notes:
+        if not note.startswith((PLUGIN_NOTE, NO_WHOLE_NODE)):
+            yield Finding(note.startswith(STAND_IN_NOTE), note)
+
+
+def _meter(whose: str, watched: Watched) -> Finding:
+    sensor, period_s = watched.sensor, watched.period_s
+    name, covers = whose + sensor.info.name, COVERS[sensor.info.kind]
+    reads = f"reads {watched.power_w:,.0f} W for {covers}" if watched.power_w else ""
+    if watched.error or not reads:
+        failure = sensor.failure if isinstance(sensor, PolledMeter) else None
+        said = " ".join(Secrets.inherited().hide(failure.detail).split()) if failure else ""
+        text = f"{name} {reads}, but" if reads else f"{name} gives no power:"
+        return Finding(False, f"{text} {watched.error or 'it does not count'}.{said and f' ({said})'}")
+    changes = f"changed {len(watched.changes_s)} time(s) in {meter_watch.LONGEST_WATCH_S:g} s"
+    text = f"{name} {reads}, and {f'changes every {period_s:.1f} s' if period_s else changes}."
+    if sensor.info.kind == "node":
+        text += f" It needs windows of {shortest_window_s(sensor.info):g} s or more."
+    if sensor.info.is_configured and (period_s or 0) > 2 * sensor.info.update_period_s:
+        text += f" If it is as slow under load, give it `period_s: {period_s:.2g}`."
+    return Finding(True, text)
+
+
+def _meters(machine: Machine) -> Iterator[Finding]:
+    """Those of this node, and the `meter` of each of the study's systems that this node belongs to."""
+    meters = [("", each) for each in machine.sensors if each.info.title or each.info.kind == "node"]
+    try:
+        study = load_study()
+    except UserError:  # the last section says why
+        study = Study()
+    elsewhere = []
+    for name, system in (study.systems or {}).items():
+        if system.meter and (own := system.meter.sensors(machine.node.host)):
+            is_in_a_job = bool(system.slurm and "SLURM_JOB_ID" in os.environ)
+            node = probe(system.env).node if system.env else machine.node
+            where = placement.place(study, name, system, node, bool(shutil.which("sbatch")))[0]
+            if where == "here" or (is_in_a_job and not placement.mismatch(system, node)):
+                meters.append((f"{name}: ", own[0]))
+            else:
+                elsewhere.append(name)
+    watched = meter_watch.watch([sensor for _, sensor in meters])
+    yield from (_meter(whose, each) for (whose, _), each in zip(meters, watched, strict=True))
+    for name in elsewhere:
+        yield Finding(True, f"{name}: its `meter` was not tried. Run `wattmark doctor` on one of its nodes.")
+    if not elsewhere and not any(sensor.info.kind == "node" for _, sensor in meters):
+        usual = "No meter of the whole node. For Redfish, ipmitool or a PDU, give the system a `meter`."
+        yield Finding(False, next((note for note in machine.notes if note.startswith(NO_WHOLE_NODE)), usual))
 
 
 def _trial(kind: str, name: str, node: Node) -> tuple[bool, str]:
@@ -82,7 +142,7 @@ def _trial(kind: str, name: str, node: Node) -> tuple[bool, str]:
     vendor = node.gpus[0].vendor if node.devices else None
     with tempfile.TemporaryDirectory() as cache:  # which is empty, so that the work is really compiled
         settings = {kind: name, "vendor": vendor, "device_kind": "gpu" if vendor else "cpu", "cache": cache}
-        env = dict(os.environ)
+        env = {key: value for key, value in os.environ.items() if not key.startswith(METER_PASSWORD)}
         if engine := engines().get(name):
             env |= engine.environment(settings, Path(cache), vendor) | engine.little_memory
         arguments = ["wattmark.worker.trial", json.dumps(settings | {"devices": len(node.devices) or 1})]
@@ -181,6 +241,7 @@ def examine() -> int:
     machine = probe()
     section("Devices", list(_devices(machine)))
     section("Power sensors", list(_sensors(machine)))
+    section("Meters", list(_meters(machine)))
     frameworks = {engine: _framework(engine, machine.node) for engine in engines()}
     section("Frameworks", list(frameworks.values()))
     backends = _backends(machine.node)

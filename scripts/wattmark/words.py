@@ -14,7 +14,12 @@ _LEAST_SUM = 0.01
 _NAMES = {"jax": "JAX", "tensorflow": "TensorFlow", "cuda": "CUDA", "hip": "HIP"}
 _NAMES |= {"opencl": "OpenCL", "openmp": "OpenMP", "c": "C"}
 
-POWER_SCOPES = {"cpu+gpu": "CPU and GPU power", "gpu": "GPU power only", "cpu": "CPU power only"}
+POWER_SCOPES = {
+    "cpu+gpu": "CPU and GPU power",
+    "gpu": "GPU power only",
+    "cpu": "CPU power only",
+    "whole_node": "whole-node power",
+}
 # What became of a run that has this status.
 FAILURES = {
     "crashed": "crashed",

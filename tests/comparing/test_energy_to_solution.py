@@ -39,13 +39,13 @@ def test_energy_is_for_a_known_piece_of_work_or_is_not_ranked(value, unit, flags
         store_command(system, [value] * 3, "x", unit, better, power_w=power_w, flags=flags)
     results = load_results()
     a, b = results.current
-    energy = energy_of(a)
+    energy = energy_of(a, a.power)
     assert (energy.joules.median, energy.piece, bool(energy.work)) == (
         pytest.approx(joules),
         piece,
         is_known,
     )
-    assert (getattr(energy_verdict(energy, energy_of(b), 5), "word", None)) == (
+    assert (getattr(energy_verdict(energy, energy_of(b, b.power), 5), "word", None)) == (
         "faster" if is_known else None
     )
     assert ("Energy to solution" in [finding.topic for finding in findings(results)]) == is_known

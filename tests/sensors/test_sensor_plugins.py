@@ -61,6 +61,7 @@ def test_nothing_is_counted_twice(install):
     assert measured().power.node_sensors == ["gpu0", "gpu1", "lab:socket0", "lab:socket1"]
     found = measured(rapl_w=50)
     assert (found.power.node_w, found.power.gpus_in_use_w) == pytest.approx((250, 100))
+    assert (found.power.whole_node_w, found.power.whole_node_meter) == (pytest.approx(900), "lab:pdu")
     assert {each.sensor: each.energy_j for each in found.energy}["lab:pdu"] == pytest.approx(9000)
 
 
@@ -112,7 +113,6 @@ def test_doctor_shows_each_of_a_plugins_sensors(install, monkeypatch):
     found = {finding.text: finding.is_well for finding in doctor._sensors(probe())}
     assert [text for text, is_well in found.items() if is_well] == [
         "150 W now, from lab:socket0, lab:socket1 (scope cpu)",
-        "lab:pdu reads 900 W. It is recorded, and is in no sum.",
     ]
     assert [text[:39] for text, is_well in found.items() if not is_well] == [
         "No power from lab:memory: reading it fa"

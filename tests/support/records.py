@@ -45,7 +45,7 @@ def _write_trace(path, power_w, seed):
 
 def store_run(
     system, value, repeat=1, series=1, status="ok", power_w=None, scope="cpu+gpu", flags=(), conditions=None,
-    workload="resnet50", headline=THROUGHPUT, **settings,
+    workload="resnet50", headline=THROUGHPUT, whole_node_w=None, **settings,
 ):  # fmt: skip
     resnet = {"engine": "tensorflow", "mode": "training", "precision": "fp32", "xla": False, "batch_size": 64}
     settings = (resnet if workload == "resnet50" else {}) | {"devices": 1, "device_kind": "gpu"} | settings
@@ -64,6 +64,9 @@ def store_run(
         if power_w
         else Power(notes=["No sensor."]),
     )
+    if whole_node_w:
+        metered = {"whole_node_w": whole_node_w, "whole_node_meter": "redfish", "all_gpus_w": in_use_w}
+        window = window.model_copy(update={"power": window.power.model_copy(update=metered)})
     record = Record(
         point=point,
         repeat=repeat,

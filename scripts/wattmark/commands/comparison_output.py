@@ -17,6 +17,7 @@ from wattmark.results.energy import energies_of, energy_verdict
 from wattmark.results.failures import failure_text
 from wattmark.results.inputs import changed_inputs
 from wattmark.results.pairing import Pair
+from wattmark.results.result import WHOLE_NODE
 from wattmark.results.results import Results
 from wattmark.results.sample import Sample
 from wattmark.results.score import Score, scores_of
@@ -73,6 +74,7 @@ def _energy(pair: Pair, tolerance_percent: float) -> Data | None:
     verdict = energy_verdict(ours, theirs, tolerance_percent)
     return {
         "per": ours.piece.removeprefix("per "),
+        **({"scope": WHOLE_NODE} if ours.power.scope == WHOLE_NODE else {}),
         "a_j": ours.joules.median,
         "b_j": theirs.joules.median,
         "change_percent": change_percent(ours.joules.median, theirs.joules.median) if verdict else None,
@@ -178,6 +180,7 @@ def _energy_text(energy: Data | None) -> str:
         return "-"
     ours, theirs = energy["a_j"], energy["b_j"]
     judged = f"{_change(energy)}, {energy['verdict']}" if energy["verdict"] else "not comparable"
+    judged += ", whole node" if energy.get("scope") else ""
     return f"{energy_amount(ours, theirs)} > {energy_amount(theirs, ours)} per {energy['per']} ({judged})"
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum, auto
 
 from wattmark.records.model import Better
-from wattmark.results.result import Result
+from wattmark.results.result import Consumption, Result
 from wattmark.results.spread import Spread
 
 JOULES = "joules_each"
@@ -32,6 +32,7 @@ class Evidence:
     value: Spread
     unit: str
     better: Better | None = None  # where that is not as for its result
+    power: Consumption | None = None  # that it rests on, if it is of power or energy
 
     @classmethod
     def of(cls, result: Result, metric: str | None = None) -> "Evidence":

@@ -29,7 +29,7 @@ def _evidence(energies: Energies, results: Iterable[Result], like: Sequence[Resu
     known = {result: each for result in results if (each := energies.get(result)) and each.work}
     unit, size = energy_unit(*usual or [each.joules.median for each in known.values()] or [1])
     return [
-        Evidence(result, JOULES, each.joules.scaled(1 / size), f"{unit} {each.piece}", "lower")
+        Evidence(result, JOULES, each.joules.scaled(1 / size), f"{unit} {each.piece}", "lower", each.power)
         for result, each in known.items()
     ]
 
@@ -57,7 +57,7 @@ def _alone(energies: Energies, top: Result, importance: Importance) -> Finding:
         importance,
         evidence,
         "takes",
-        power(top),
+        power(top, energies[top].power),
         others and f"Of its other commands, {others}.",
     )
 
@@ -68,7 +68,7 @@ def energy(results: Results, subject: Subject) -> Iterator[Finding]:
         return
     top = best(known)
     fields = [field for own in _comparable(energies, known, [top]) for field in fields_of(own)]
-    if fields and not top.power.per_watt:  # or else the ranking per watt is the same one
+    if fields and not energies[top].power.per_watt:  # or else the ranking per watt is the same one
         field = max(leading_first(fields, subject), key=widest)
         yield replace(ranked_of(ENERGY_TOPIC, field, fields, results.study.tolerance), importance=importance)
     else:
@@ -103,7 +103,7 @@ def _choice(
     leader, behind = field[0], clearly_behind(field, tolerance_percent)
     other, result = behind[-1] if behind else field[1], leader.result
     details = "" if result.is_cpu else devices(result), settings(result, but=[axis])
-    covered = scope(result) if leader.quantity == JOULES else ""
+    covered = scope(result, of=leader.power) if leader.quantity == JOULES else ""
     opening = f"{work(result)} on {system(result, *details, covered)}"
     finding = contrast(topic, opening, {each: name(each) for each in (leader, other)}, tolerance_percent)
     ours, theirs = (each.result.get(axis) for each in (leader, other))

@@ -164,7 +164,7 @@ def ranked(topic: str, field: Field, tolerance_percent: float) -> Finding:
     opening = f"{work(first)} on {'whole nodes' if is_whole else devices(first)}"
     opening += bracketed(
         settings(first, but=differing),
-        scope(first, second) if leader.quantity in ("per_watt", JOULES) else "",
+        scope(first, second, of=leader.power) if leader.quantity in ("per_watt", JOULES) else "",
     )
     if len(field) > 2 and not behind:
         ends = f"from {number(field[-1].value.median)} to {number(leader.value.median)} {leader.unit}".strip()

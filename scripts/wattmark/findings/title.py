@@ -16,7 +16,9 @@ def study_title(results: Results) -> str:
     names = some_of(labels)
     if len(labels) == 1 and "CPU" not in names and all(result.is_cpu for result in current):
         names += " (CPU)"
-    subject = "Speed and power of" if any(result.power.node_w for result in current) else "Performance of"
+    subject = (
+        "Speed and power of" if any(result.widest_power.node_w for result in current) else "Performance of"
+    )
     if not any(result.value for result in current):
         subject = "No results from"
     names = names if len(names) <= LONGEST_NAMES else counted(len(labels), "system")

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from wattmark.findings.finding import Evidence
 from wattmark.records.flags import in_words
 from wattmark.results.case import Case, settings_text
-from wattmark.results.result import Result
+from wattmark.results.result import WHOLE_NODE, Consumption, Result
 from wattmark.results.spread import Spread
 from wattmark.words import POWER_SCOPES, amount, bracketed, counted, joined, listed, number, software_name
 
@@ -62,21 +62,23 @@ def where(result: Result) -> str:
     return ("" if result.is_cpu else f", on {devices(result)}") + bracketed(settings(result))
 
 
-def scope(*results: Result) -> str:
+def scope(*results: Result, of: Consumption | None = None) -> str:
     """Of results that share one. A node's power holds that of the GPUs which the work left idle."""
-    covered = results[0].power.scope or ""
+    covered = (of or results[0].power).scope or ""
     idle = [
         result.system.label
         for result in results
-        if "gpu" in covered and result.source.origin == "measured"  # a log may cover any of its node's GPUs
+        if ("gpu" in covered or covered == WHOLE_NODE)
+        and result.source.origin == "measured"  # a log may cover any of its node's GPUs
         if (0 if result.is_cpu else result.devices) < (result.system.hardware.gpu_count or 0)
     ]
     with_idle = f"with the idle GPUs of {listed(idle)}" if results[1:] else "with the idle GPUs"
     return joined(POWER_SCOPES.get(covered, "power of an unstated scope"), with_idle if idle else "")
 
 
-def power(result: Result) -> str:
-    return f" at {result.power.node_w.median:,.0f} W ({scope(result)})" if result.power.node_w else ""
+def power(result: Result, of: Consumption | None = None) -> str:
+    of = of or result.widest_power
+    return f" at {of.node_w.median:,.0f} W ({scope(result, of=of)})" if of.node_w else ""
 
 
 def flagged(flags: Iterable[str]) -> str:

@@ -23,6 +23,7 @@ from wattmark.results.grouping import grouped
 from wattmark.results.limits import bound_of, roofs
 from wattmark.results.problems import of_leading_problem
 from wattmark.results.ratios import ideal, scaling_curves, speed_ups
+from wattmark.results.result import in_one_scope
 from wattmark.results.results import Results
 from wattmark.results.spread import Spread
 from wattmark.results.verdict import judge_spreads
@@ -101,17 +102,19 @@ def widest(field: Field) -> tuple[bool, int, int]:
 
 def per_watt(results: Results, subject: Subject) -> Iterator[Finding]:
     importance = subject.detail_importance
-    powered = [result for result in subject.results if result.power.node_w]
+    powered = list(powers := in_one_scope(subject.results))
     evidence = [
-        Evidence(r, "per_watt", r.power.per_watt, r.unit.per_watt) for r in powered if r.power.per_watt
+        Evidence(result, "per_watt", each.per_watt, result.unit.per_watt, power=each)
+        for result, each in powers.items()
+        if each.per_watt
     ]
-    by_scope = grouped((each for each in evidence if each.result.power.scope), lambda e: e.result.power.scope)
+    by_scope = grouped((e for e in evidence if powers[e.result].scope), lambda e: powers[e.result].scope)
     if fields := [field for own in by_scope for field in fields_of(own)]:
         field = max(leading_first(fields, subject), key=widest)
         yield replace(ranked_of("Per watt", field, fields, results.study.tolerance), importance=importance)
     elif evidence and importance < Importance.MINOR:
         top = best_of(evidence)
-        yield alone("Per watt", importance, [top], "gives", power(top.result))
+        yield alone("Per watt", importance, [top], "gives", power(top.result, top.power))
     elif powered and not evidence and (powered[0].unit.is_rate or powered[0].unit.why_no_rate):
         result = best(powered)
         text = f"{work(result)} on {system(result)} ran{power(result)}. {result.why_no_per_watt}"
@@ -156,7 +159,7 @@ def _bill(cost: Cost, currency: str, importance: Importance) -> Finding:
         f"Electricity for {what}",
         importance,
         [bill],
-        f"takes {energy} for {what} ({scope(result)}), which cost",
+        f"takes {energy} for {what} ({scope(result, of=cost.power)}), which cost",
     )
 
 

@@ -18,7 +18,8 @@ SPREADS = {
     "power_w": ("power_min_w", "power_max_w"),
     "per_watt": ("per_watt_min", "per_watt_max"),
 }
-POWERS = ("power_w", "gpu_power_w", "per_watt", "per_gpu_watt", "energy_j", "idle_power_w")
+POWERS: tuple[str, ...] = ("power_w", "gpu_power_w", "per_watt", "per_gpu_watt", "energy_j", "idle_power_w")
+POWERS += ("whole_node_power_w", "whole_node_energy_j")
 ENDS = tuple(column for columns in SPREADS.values() for column in columns)
 NUMBERS = ("median", *POWERS, *ENDS)
 FAILURES: dict[str, Status] = {"out_of_memory": "out_of_memory", "skipped": "skipped", "failed": "crashed"}

@@ -1,6 +1,6 @@
 """The plots of what the work costs: in watts, in kilowatt-hours and in money."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from wattmark.plots.looks import short
 from wattmark.plots.model import Plot
@@ -9,29 +9,49 @@ from wattmark.plots.subject import Subject, Value, fewest_and_most_gpus, is_own,
 from wattmark.records.flags import DID_NOT_TRAIN
 from wattmark.results.cost import Cost
 from wattmark.results.grouping import grouped
-from wattmark.results.result import Result
+from wattmark.results.result import WHOLE_NODE, Consumption, PowerScope, Result, in_one_scope
 from wattmark.study.config import Study
 from wattmark.tables.cost import cost_row
-from wattmark.words import amount, energy_amount, joined, number, some_of
+from wattmark.words import amount, energy_amount, joined, number, sentences, some_of
 
-SCOPES = {"cpu+gpu": "CPU + all GPUs", "gpu": "all GPUs, no CPU", "cpu": "CPU only", None: "scope not stated"}
+SCOPES: dict[PowerScope | None, str] = {
+    WHOLE_NODE: "whole node",
+    "cpu+gpu": "CPU + all GPUs",
+    "gpu": "all GPUs, no CPU",
+    "cpu": "CPU only",
+    None: "scope not stated",
+}
 MOST_BARS = 16  # eight systems, each on its fewest GPUs and on its most
 COST_CAPTION = "What the work costs, at the prices that the config gives."
 SHARE_OF_PRICE = "A run on some of a node's GPUs is charged their share of its price."
+APART = "Whole-node figures stand in panels of their own, and do not compare with the others."
+NOT_ALL_METERED = "Whole-node power is not used, because only some of these results have it."
 _SCOPE_MARKS = {"cpu+gpu": "", "gpu": " \N{DAGGER}", "cpu": " \N{DOUBLE DAGGER}", None: " ?"}
 
 
-def scope_mark(result: Result, powered: Collection[Result]) -> str:
-    is_mixed = any(other.power.scope != result.power.scope for other in powered)
-    return _SCOPE_MARKS[result.power.scope] if is_mixed else ""
+def scope_mark(power: Consumption, shown: Iterable[Consumption]) -> str:
+    """The whole node's needs none, since it never shares a panel with another scope."""
+    is_mixed = len({other.scope for other in shown} - {WHOLE_NODE}) > 1
+    return _SCOPE_MARKS.get(power.scope, "") if is_mixed else ""
 
 
-def scope_note(powered: Iterable[Result]) -> str:
-    scopes = sorted({result.power.scope for result in powered}, key=list(SCOPES).index)
+def scope_note(shown: Iterable[Consumption]) -> str:
+    scopes = sorted({power.scope for power in shown}, key=list(SCOPES).index)
     if len(scopes) < 2:
         return "".join(f"Power: {SCOPES[scope]}." for scope in scopes)
-    key = "; ".join(f"{_SCOPE_MARKS[scope].strip() or 'unmarked'}: {SCOPES[scope]}" for scope in scopes)
-    return f"SCOPES DIFFER, so bars with different marks are not comparable ({key})."
+    parts = [scope for scope in scopes if scope != WHOLE_NODE]
+    key = "; ".join(f"{_SCOPE_MARKS[scope].strip() or 'unmarked'}: {SCOPES[scope]}" for scope in parts)
+    return sentences(
+        APART if WHOLE_NODE in scopes else "",
+        f"SCOPES DIFFER, so bars with different marks are not comparable ({key})."
+        if len(parts) > 1
+        else f"Power of the others: {SCOPES[parts[0]]}.",
+    )
+
+
+def in_scope(unit: str, power: Consumption) -> str:
+    """An axis's label. Values share a panel only if they share that."""
+    return f"{unit}, whole node" if power.scope == WHOLE_NODE else unit
 
 
 def has_other_gpu_power(result: Result) -> bool:
@@ -48,21 +68,27 @@ def per_watt_reasons(lacking: Iterable[Result]) -> list[str]:
     return [f"{some_of(short(each.label) for each in own)}: {own[0].why_no_per_watt}" for own in alike[:4]]
 
 
-def per_watt_value(result: Result, powered: Collection[Result]) -> Value:
-    power = result.power
+def per_watt_value(result: Result, power: Consumption, shown: Iterable[Consumption]) -> Value:
     assert power.node_w
-    shown, in_use = (
+    spread, in_use = (
         (power.per_watt, power.per_gpu_watt) if power.per_watt else (power.node_w, power.gpus_in_use_w)
     )
     text = joined(
-        number(shown.median) + scope_mark(result, powered),
+        number(spread.median) + scope_mark(power, shown),
         f"at {power.node_w.median:,.0f} W" if power.per_watt else "",
         f"[{number(in_use)}]" if in_use and has_other_gpu_power(result) else "",
         joint=" ",
     )
-    if not power.per_watt and result.energy:  # a program that draws less may still take more
-        text += f" ({energy_amount(result.energy.median)} per run)"
-    return Value(result, shown.flagged(result.flags), result.unit.per_watt if power.per_watt else "W", text)
+    if not power.per_watt and (energy := result.energy_in(power)):  # one that draws less may still take more
+        text += f" ({energy_amount(energy.median)} per run)"
+    unit = in_scope(result.unit.per_watt if power.per_watt else "W", power)
+    cells = {"whole_node_per_watt": spread.median} if power.per_watt and power.scope == WHOLE_NODE else {}
+    return Value(result, spread.flagged(result.flags), unit, text, cells)
+
+
+def unused_meter_note(candidates: Iterable[Result], shown: Mapping[Result, Consumption]) -> str:
+    is_unused = all(power.scope != WHOLE_NODE for power in shown.values())
+    return NOT_ALL_METERED if shown and is_unused and any(each.whole_node for each in candidates) else ""
 
 
 def _uncrowded(values: list[Value], *settings: str) -> list[list[Value]]:
@@ -76,19 +102,25 @@ def _uncrowded(values: list[Value], *settings: str) -> list[list[Value]]:
 def per_watt(subject: Subject) -> Plot:
     """For a result that is no rate: the power."""
     headlines = subject.headlines
-    ends = fewest_and_most_gpus(one_batch_each(value for value in headlines if value.result.power.node_w))
-    found, more = problems((per_watt_value(value.result, []) for value in ends), "devices")
-    powered = [value.result for own in found for value in own]  # a scope's mark depends on what is shown
-    found = [[per_watt_value(value.result, powered) for value in own] for own in found]
-    units, sources = {own[0].unit for own in found}, {result.source for result in powered}
-    lacking = [*powered, *(value.result for value in headlines if value.result.source not in sources)]
+    ends = fewest_and_most_gpus(one_batch_each(each for each in headlines if each.result.widest_power.node_w))
+    alike, more = problems(ends, "devices")
+    candidates = [value.result for own in alike for value in own]
+    powers = in_one_scope(candidates)  # the scope and its mark depend on what is shown
+    values = (per_watt_value(result, power, powers.values()) for result, power in powers.items())
+    found = problems(values, "devices", most=len(candidates))[0]
+    units, sources = {own[0].unit for own in found}, {result.source for result in powers}
+    lacking = [result for result, power in powers.items() if not power.per_watt]
+    lacking += [value.result for value in headlines if value.result.source not in sources]
+    has_brackets = any(power.gpus_in_use_w and has_other_gpu_power(each) for each, power in powers.items())
     notes = [
-        scope_note(powered),
-        "In brackets: the GPUs in use alone." if any(map(has_other_gpu_power, powered)) else "",
+        scope_note(powers.values()),
+        unused_meter_note(candidates, powers),
+        "In brackets: the GPUs in use alone." if has_brackets else "",
         *per_watt_reasons(lacking),
     ]
-    title = "mean power" if units == {"W"} else units.pop() if len(units) == 1 else "rate for each watt"
-    if len({result.power.scope for result in powered}) > 1:
+    title = units.pop() if len(units) == 1 else "rate for each watt"
+    title = title if any(power.per_watt for power in powers.values()) else title.replace("W", "mean power", 1)
+    if len({power.scope for power in powers.values()}) > 1:
         title += " (marked: power of another scope)"
     caption = "The rate for each watt over the same timed steps, on the fewest GPUs and on the most."
     caption = "The mean power, on the fewest GPUs and on the most." if title.startswith("mean") else caption
@@ -122,8 +154,8 @@ def _cost_values(subject: Subject, priced: list[Cost], powered: list[Cost]) -> I
             bill = (
                 f"costing {amount(cost.cost_per_million.median, currency)}" if cost.cost_per_million else ""
             )
-            text = joined(number(kwh.median) + scope_mark(result, [each.result for each in powered]), bill)
-            unit = f"kWh for a million {result.unit.counted} (lower is better)"
+            text = joined(number(kwh.median) + scope_mark(cost.power, (each.power for each in powered)), bill)
+            unit = in_scope(f"kWh for a million {result.unit.counted}", cost.power) + " (lower is better)"
             yield Value(result, kwh.flagged(result.flags), unit, text, row)
 
 
@@ -144,7 +176,7 @@ def cost(subject: Subject) -> Plot:
     priced = _fullest(each for each in costs if each.per_price_share)
     powered = _fullest(each for each in costs if each.kwh_per_million)
     found, more = problems(_cost_values(subject, priced, powered), "devices", most=8)
-    notes = [scope_note(each.result for each in powered)]
+    notes = [scope_note(each.power for each in powered)]
     if not all(each.is_whole_node for each in priced):
         notes.append(SHARE_OF_PRICE)
     if powered and study.electricity_price:

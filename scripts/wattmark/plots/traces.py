@@ -68,7 +68,7 @@ def trace(subject: Subject) -> Plot:
         "power, temperature and clock",
         "Power, temperature and clock during each system's heaviest run. Its settings stand above it.",
         [panel for each in traces for panel in _panels(each, labels, x)],
-        [NOTE, *per_watt_reasons(each for each in untraced if not each.power.node_w)],
+        [NOTE, *per_watt_reasons(each for each in untraced if not each.widest_power.node_w)],
         together=len(labels),
         is_detail=True,
     )

@@ -65,9 +65,9 @@ def _protocol(numbers: list[Result]) -> str:
 
 
 def _power(numbers: list[Result]) -> str:
-    if not (powered := [result for result in numbers if result.power.node_w]):
+    if not (powered := [result for result in numbers if result.widest_power.node_w]):
         return "No power was measured, so there is no energy, and nothing is given for each watt."
-    by_scope = grouped(powered, lambda result: result.power.scope)
+    by_scope = grouped((each for each in powered if each.power.node_w), lambda result: result.power.scope)
     scopes = "; ".join(
         POWER_SCOPES.get(own[0].power.scope or "", "a scope that is not stated")
         + bracketed(_labels(own, 2) if len(by_scope) > 1 else "")
@@ -82,8 +82,11 @@ def _power(numbers: list[Result]) -> str:
         covers += "." if is_all else f", for {whole}. Otherwise it covers the timed steps."
     systems = {result.system for result in powered}
     lacking = _labels((result for result in numbers if result.system not in systems), 3)
+    metered = _labels((result for result in powered if result.whole_node), 3)
+    which = "Unless they are marked as the whole node's, watts" if metered else "Watts"
     return sentences(
-        f"Watts are {scopes}. Fans, disks and power supplies are not counted.",
+        scopes and f"{which} are {scopes}. Fans, disks and power supplies are not counted.",
+        metered and f"Whole-node watts are from a meter of the node, for {metered}.",
         covers,
         lacking and f"There is none for {lacking}.",
     )

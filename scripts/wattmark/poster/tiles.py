@@ -60,8 +60,11 @@ def _cells(result: Result, rows: list[Result]) -> dict[str, str]:
     if power := result.power.node_w:
         scope = POWER_SCOPES.get(result.power.scope or "", "scope not stated")
         cells["Power"] = f"{power.median:,.0f} W{bracketed(scope)}"
-    if energy := energy_of(result):
+    if (whole := result.whole_node) and whole.node_w:
+        cells["Power"] = joined(cells.get("Power"), f"{whole.node_w.median:,.0f} W (whole node)", joint="; ")
+    if energy := energy_of(result, result.widest_power):
         cells["Energy"] = f"{energy_amount(energy.joules.median)} {energy.piece}"
+        cells["Energy"] += " (whole node)" if result.whole_node else ""
     return cells
 
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import quote, unquote
 
 SHORTEST_SECRET = 6  # hiding a shorter value wherever it occurs would hide numbers and words too
+# Variables whose names start with this are for a system's `meter` alone. No worker gets them.
+METER_PASSWORD = "WATTMARK_METER_PASSWORD"
 URL_PASSWORD = re.compile(r"(://[^\s/:@]*:)([^\s/]+)(?=@)")
 
 _SECRET_NAME = re.compile(

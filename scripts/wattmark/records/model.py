@@ -162,6 +162,9 @@ class Power(Stored):
     node_sensors: list[str] = []
     in_use_sensors: list[str] = []
     notes: list[str] = []  # what is missing and why, and what is normal but worth knowing
+    all_gpus_w: float | None = None  # idle ones too
+    whole_node_w: float | None = None  # by a meter of the whole node, which holds `node_w`
+    whole_node_meter: str | None = None  # its sensor, if that answered, even where it gave no number
 
 
 class Window(Stored):

@@ -136,6 +136,8 @@ def config_text(study: Study) -> str:
     for system in sections.values():
         secrets |= Secrets.in_settings(system)
         system.pop("slurm", None)  # accounts and partitions say nothing of a result
+        if meter := system.get("meter"):  # its address is private, and its command may hold a password
+            system["meter"] = {key: HIDDEN for key in ("redfish", "command") if key in meter}
         for name, value in system.get("env", {}).items():
             system["env"][name] = value if is_switch(name, value) else HIDDEN
         system |= {"setup": HIDDEN} if "setup" in system else {}

@@ -9,13 +9,14 @@ from wattmark.records.units import Unit
 from wattmark.report.grid import Grid, Row, grid
 from wattmark.results.case import COLUMN_SETTINGS, held_text
 from wattmark.results.cost import Cost
-from wattmark.results.energy import energies_of
+from wattmark.results.energy import energies_by, energies_of
 from wattmark.results.grouping import grouped
 from wattmark.results.links import Link
 from wattmark.results.references import Reference
-from wattmark.results.result import Measurement, Result
+from wattmark.results.result import WHOLE_NODE, Consumption, Measurement, Result
 from wattmark.results.results import Results
 from wattmark.results.sample import Sample
+from wattmark.results.spread import Spread
 from wattmark.words import FAILURES, POWER_SCOPES, batch_for, energy_unit, joined, sentences, things
 from wattmark.workloads.base import AUTO
 
@@ -60,21 +61,31 @@ def _spread(metric: Measurement | None) -> Row:
     }
 
 
-def _scope(result: Result) -> Row:
-    return {"Power of": POWER_SCOPES.get(result.power.scope or "", "").replace(" power", "")}
+def _scope(power: Consumption) -> Row:
+    return {"Power of": POWER_SCOPES.get(power.scope or "", "").replace(" power", "").replace("-", " ")}
+
+
+def _medians(spreads: dict[str, Spread | None]) -> Row:
+    return {heading: each.median if each else None for heading, each in spreads.items()}
 
 
 def _power(result: Result) -> Row:
     node_w, per_watt = result.power.node_w, result.power.per_watt
     watts = {"Power, W": node_w, "Per watt": per_watt}
-    return {heading: each.median if each else None for heading, each in watts.items()} | _scope(result)
+    whole = result.whole_node
+    metered = {
+        "Whole node, W": whole.node_w if whole else None,
+        "Per whole-node watt": whole.per_watt if whole else None,
+    }
+    return _medians(watts) | _scope(result.power) | _medians(metered)
 
 
 def _energy_column(results: list[Result]) -> Callable[[Result], Row]:
     """In one unit, so that it can be sorted."""
     known = energies_of(results)
     unit, size = energy_unit(*(each.joules.median for each in known.values())) if known else ("J", 1)
-    headings = {f"Energy, {unit} {each.piece}": each.counted for each in known.values()}
+    noun = "Whole-node energy" if any(each.power.scope == WHOLE_NODE for each in known.values()) else "Energy"
+    headings = {f"{noun}, {unit} {each.piece}": each.counted for each in known.values()}
 
     def cells(result: Result) -> Row:
         own = known.get(result)
@@ -146,7 +157,9 @@ def without_per_watt(results: list[Result]) -> Grid | None:
     rates = (
         each for each in results if each.value and not (each.is_burst or each.ladder or each.unit.is_cost)
     )
-    reasons = Counter((system(each), each.why_no_per_watt) for each in rates if each.why_no_per_watt)
+    reasons = Counter(
+        (system(each), each.why_no_per_watt) for each in rates if not each.widest_power.per_watt
+    )
     rows: list[Row] = [{"System": name, "Results": n, "Cause": why} for (name, why), n in reasons.items()]
     return grid("Why there is no result per watt", rows)
 
@@ -164,7 +177,7 @@ def links(measured: list[Link]) -> Grid | None:
 def _to_solution(costs: list[Cost], currency: str | None) -> Iterator[Row]:
     """A workload's rows are all for as many pieces of work as make a sum worth printing, and in one unit."""
     by_result = {each.result: each for each in costs}
-    energies = energies_of(by_result)
+    energies = energies_by({each.result: each.power for each in costs})
     for own in grouped(energies, lambda result: energies[result].counted):
         bills = {
             result: bill.median for result in own if (bill := by_result[result].bill(energies[result].joules))
@@ -175,7 +188,7 @@ def _to_solution(costs: list[Cost], currency: str | None) -> Iterator[Row]:
             row: Row = {"For": things(batch, energies[result].counted)}
             row |= {"Energy": count * energies[result].joules.median / size, "Unit": unit}
             row[joined("Electricity", currency)] = count * bills[result] if bills else None
-            yield _point(result) | row | _scope(result) | _flags(result.flags)
+            yield _point(result) | row | _scope(by_result[result].power) | _flags(result.flags)
 
 
 def cost(results: Results) -> list[Grid]:
@@ -192,7 +205,7 @@ def cost(results: Results) -> list[Grid]:
         if each.kwh_per_million and not result.workload.is_users_program:
             energy: Row = {"A million": result.unit.counted, "kWh": each.kwh_per_million.median}
             energy[joined("Electricity", currency)] = bill.median if bill else None
-            billed.append(_point(result) | energy | _scope(result) | _flags(result.flags))
+            billed.append(_point(result) | energy | _scope(each.power) | _flags(result.flags))
     note = "A run on some of a node's GPUs is charged that share of the node's price."
     workloads = grouped(results.costs, lambda each: each.result.name)
     solved = (row for own in workloads for row in _to_solution(own, currency))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from wattmark.results.energy import as_rate, energy_of, joules_each
 from wattmark.results.grouping import grouped
-from wattmark.results.result import Result
+from wattmark.results.result import Consumption, Result
 from wattmark.results.spread import Spread
 from wattmark.results.systems import gpu_count
 from wattmark.study.config import Study
@@ -30,6 +30,11 @@ class Cost:
     price_of_a_joule: float | None
     notes: str
 
+    @property
+    def power(self) -> Consumption:
+        """What the energy and the bill rest on: the whole node's power, where there is one."""
+        return self.result.widest_power
+
     def bill(self, joules: Spread | None, count: float = 1) -> Spread | None:
         return joules.scaled(count * self.price_of_a_joule) if joules and self.price_of_a_joule else None
 
@@ -43,7 +48,7 @@ class Cost:
 
     @property
     def cost_per_run(self) -> Spread | None:
-        return self.bill(self.result.energy)
+        return self.bill(self.result.energy_in(self.power))
 
     @property
     def price(self) -> float | None:
@@ -74,7 +79,7 @@ def _for_the_money(result: Result, used: int, gpus: int, is_sliced: bool) -> tup
 
 
 def _why_no_energy(result: Result) -> str:
-    if result.power.node_w is None:
+    if result.widest_power.node_w is None:
         return f"No power was measured. {result.notes}".strip()
     return result.notes if as_rate(result) else "Its result does not say how much work a run does."
 
@@ -82,7 +87,9 @@ def _why_no_energy(result: Result) -> str:
 def costs(study: Study, results: list[Result]) -> Iterator[Cost]:
     """Of the rates, and of each run of a user's program that has a time to solution or an energy."""
     rates = (
-        each for each in results if (as_rate(each) or energy_of(each)) and not (each.is_burst or each.ladder)
+        each
+        for each in results
+        if (as_rate(each) or energy_of(each, each.widest_power)) and not (each.is_burst or each.ladder)
     )
     price_of_a_joule = study.electricity_price and study.electricity_price / JOULES_A_KWH
     for own in grouped(rates, lambda result: (result.system, result.series)):
@@ -94,13 +101,13 @@ def costs(study: Study, results: list[Result]) -> Iterator[Cost]:
             node, used = result.record.node, 0 if result.is_cpu else result.devices
             is_sliced = bool(used and node and any(device.is_slice for device in node.devices))
             per_price, money_note = _for_the_money(result, used, gpus, is_sliced)
-            joules = joules_each(result)
+            joules = joules_each(result, result.widest_power)
             notes = [
                 money_note,
                 _GUESSED if is_guessed and system.config.price and not system.config.gpus else "",
                 "" if joules else _why_no_energy(result),
                 "The study has no `electricity_price`."
-                if (joules or result.energy) and not price_of_a_joule
+                if (joules or result.energy_in(result.widest_power)) and not price_of_a_joule
                 else "",
             ]
             is_whole_node = used == gpus and not is_sliced

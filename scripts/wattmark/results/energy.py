@@ -1,11 +1,10 @@
 """Energy to solution: the joules that a run of a user's program takes, or a piece of its work."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 
 from wattmark.records.flags import WHOLE_COMMAND
-from wattmark.records.model import Scope
-from wattmark.results.result import Measurement, Result
+from wattmark.results.result import WHOLE_NODE, Consumption, Measurement, Result, in_one_scope
 from wattmark.results.spread import Spread
 from wattmark.results.verdict import Verdict, judge_spreads
 from wattmark.words import singular
@@ -22,7 +21,12 @@ class Energy:
     counted: str  # they are for one of these: `runs`, `steps`, `ns`
     # A benchmark that runs for a fixed time does more work when it is faster, so its runs are not alike.
     work: str | None  # equal where one of `counted` is the same amount of work. None if that is not known
-    covers: tuple[Scope | None, bool]  # the sensors; and whether it is a whole command's, start-up included
+    power: Consumption  # that it comes from
+    is_of_whole_command: bool  # start-up included
+
+    @property
+    def covers(self) -> tuple[str | None, bool]:
+        return self.power.scope, self.is_of_whole_command
 
     @property
     def basis(self) -> Hashable:
@@ -40,8 +44,9 @@ def _is_time_to_solution(result: Result, metric: Measurement) -> bool:
     if not metric.value or unit.kind != "time" or unit.counted or not unit.counted_over_s or result.ladder:
         return False
     if not window_s:  # a row of a table gives only these
-        node_w = result.power.node_w
-        window_s = result.energy.median / node_w.median if result.energy and node_w else 0
+        power = result.power if result.energy else result.widest_power
+        energy = result.energy_in(power)
+        window_s = energy.median / power.node_w.median if energy and power.node_w else 0
     return metric.value.median * unit.counted_over_s >= LEAST_SHARE_OF_WINDOW * window_s
 
 
@@ -73,9 +78,9 @@ def as_rate(result: Result) -> tuple[Spread, str, str] | None:
     return value.scaled(SECONDS_A_DAY / unit.counted_over_s, -1), f"{counted}/day", counted
 
 
-def joules_each(result: Result) -> Spread | None:
+def joules_each(result: Result, power: Consumption) -> Spread | None:
     """For one of what `as_rate` counts."""
-    value, unit, power = result.value, result.unit, result.power
+    value, unit = result.value, result.unit
     if not (value and power.node_w and as_rate(result)):
         return None
     if per_watt := power.per_watt:
@@ -85,40 +90,49 @@ def joules_each(result: Result) -> Spread | None:
     if unit.is_rate or (unit.counted and WHOLE_COMMAND in result.flags):
         return None  # the rate is the work's, and a whole command's power is not
     if not unit.counted:
-        return result.energy
+        return result.energy_in(power)
     if result.newest.stated(result.headline.name):
         return value.scaled(unit.counted_over_s * power.node_w.median)
-    return Spread.of(
-        sample.values[sample.headline] * unit.counted_over_s * sample.power.node_w
-        for sample in result.finished
-        if sample.power.node_w and sample.power.scope == power.scope
-    )
+    if power.scope == WHOLE_NODE:
+        watts = {sample: sample.power.whole_node_w for sample in result.whole_node_samples}
+    else:
+        watts = {
+            sample: sample.power.node_w for sample in result.finished if sample.power.scope == power.scope
+        }
+    joules = (each.values[each.headline] * unit.counted_over_s * w for each, w in watts.items() if w)
+    return Spread.of(joules, power.node_w.flags)
 
 
-def _of_a_run(result: Result) -> Energy | None:
-    if not result.energy:
+def _of_a_run(result: Result, power: Consumption) -> Energy | None:
+    if not (joules := result.energy_in(power)):
         return None
     work = "all" if _is_time_to_solution(result, result.headline) else _work_done(result)
-    covers = result.power.scope, result.is_power_of_whole_command
-    return Energy(result.energy.flagged(result.flags), RUNS, work, covers)
+    return Energy(joules.flagged(result.flags), RUNS, work, power, result.is_power_of_whole_command)
 
 
-def energy_of(result: Result) -> Energy | None:
+def energy_of(result: Result, power: Consumption) -> Energy | None:
     """For a piece of its work if that can be told, or else for a run. Wattmark's own have a rate per watt."""
     if not result.workload.is_users_program or result.is_incidental:
         return None
-    joules, rate = joules_each(result), as_rate(result)
+    joules, rate = joules_each(result, power), as_rate(result)
     if joules and rate and result.unit.counted:
-        return Energy(joules.flagged(result.flags), rate[2], "one", (result.power.scope, False))
-    return _of_a_run(result)
+        return Energy(joules.flagged(result.flags), rate[2], "one", power, False)
+    return _of_a_run(result, power)
 
 
 def energies_of(results: Iterable[Result]) -> dict[Result, Energy]:
+    """To set side by side: the whole node's only if all have it."""
+    known = [result for result in results if energy_of(result, result.widest_power)]
+    powers = in_one_scope(known)
+    return energies_by({result: powers.get(result, result.power) for result in known})
+
+
+def energies_by(powers: Mapping[Result, Consumption]) -> dict[Result, Energy]:
     """Where only some have an energy for each step, all are given for a run, if the work of each is known."""
-    own = {result: energy for result in results if (energy := energy_of(result))}
+    own = {result: energy for result, power in powers.items() if (energy := energy_of(result, power))}
     if len({energy.counted for energy in own.values()}) < 2:
         return own
-    runs = {result: energy for result in own if (energy := _of_a_run(result)) and energy.work}
+    runs = {result: energy for result in own if (energy := _of_a_run(result, powers[result])) and energy.work}
     return runs if len(runs) == len(own) else own
 
 

@@ -1,8 +1,9 @@
 """One case of one point, over its repeats in one series."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Final, Literal
 
 from wattmark.files import canonical_json
 from wattmark.records.flags import COVERS_COMMAND, DID_NOT_TRAIN, DISTURBED, WHOLE_COMMAND
@@ -16,6 +17,8 @@ from wattmark.words import with_quotes
 from wattmark.workloads.base import DROP, ENERGY
 
 WIDE_SPREAD = 0.05
+WHOLE_NODE: Final = "whole_node"
+PowerScope = Scope | Literal["whole_node"]
 WIDEST_SCOPE_FIRST: tuple[Scope, ...] = ("cpu+gpu", "gpu", "cpu")
 
 
@@ -34,7 +37,7 @@ class Measurement:
 class Consumption:
     """A result's power. A median never mixes scopes: it takes the runs of the widest."""
 
-    scope: Scope | None
+    scope: PowerScope | None
     node_w: Spread | None
     gpus_in_use_w: float | None
     per_watt: Spread | None  # in `Unit.per_watt`
@@ -42,6 +45,7 @@ class Consumption:
     energy_j: float | None
     idle_w: float | None
     is_partial: bool
+    meter: str | None = None  # of the whole node
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,13 +138,18 @@ class Result(Case):
     @property
     def notes(self) -> str:
         notes = max((sample.notes for sample in self.samples), key=len)
-        return f"{notes} {self.unit.why_no_rate}".strip() if self.power.node_w else notes
+        if (whole := self.whole_node) and whole.is_partial:
+            notes = f"{notes} Only some of the repeats have a whole-node power.".strip()
+        return f"{notes} {self.unit.why_no_rate}".strip() if self.widest_power.node_w else notes
 
     @property
     def why_no_per_watt(self) -> str | None:
         if self.power.per_watt:
             return None
-        if self.power.node_w and WHOLE_COMMAND not in self.flags:
+        power = self.power if self.power.node_w else self.widest_power
+        if power.per_watt:
+            return "It has only the whole node's power, which is never mixed with that of CPUs and GPUs."
+        if power.node_w and WHOLE_COMMAND not in self.flags:
             return (
                 with_quotes(self.unit.why_no_rate) or f"The result is in {self.unit.text}, which is no rate."
             )
@@ -186,6 +195,48 @@ class Result(Case):
             any(0 < len(some) < len(self.samples) for some in (powered, with_gpu_power)),
         )
 
+    @cached_property
+    def whole_node_samples(self) -> list[Sample]:
+        """Those that the newest meter read. Two meters may differ in what they cover."""
+        metered = [sample for sample in self.finished if sample.power.whole_node_w]
+        return [each for each in metered if each.power.whole_node_meter == metered[-1].power.whole_node_meter]
+
+    @cached_property
+    def whole_node(self) -> Consumption | None:
+        """Its power by a meter of the whole node, which holds that of `power`."""
+        if not (metered := self.whole_node_samples):
+            return None
+        is_partial = len(metered) < len(self.finished)
+        return Consumption(
+            WHOLE_NODE,
+            self._of_whole_node(sample.power.whole_node_w for sample in metered),
+            None,
+            self._of_whole_node(sample.per_watt(sample.power.whole_node_w) for sample in metered),
+            None,
+            median_of(sample.whole_node_energy_j for sample in metered),
+            None,
+            is_partial,
+            metered[-1].power.whole_node_meter,
+        )
+
+    @property
+    def widest_power(self) -> Consumption:
+        return self.whole_node or self.power
+
+    def energy_in(self, power: Consumption) -> Spread | None:
+        """Joules to solution, in the scope of `power` or of `whole_node`."""
+        if power.scope != WHOLE_NODE:
+            return self.energy
+        return self._of_whole_node(s.whole_node_energy_j for s in self.whole_node_samples if s.has_fixed_work)
+
+    def _of_whole_node(self, values: Iterable[float | None]) -> Spread | None:
+        is_partial = len(self.whole_node_samples) < len(self.finished)
+        spread = Spread.of(values, frozenset(["partial_power"] if is_partial else []))
+        repeats = self.newest.stated(self.newest.headline).get("repeats", 1)
+        if spread and repeats != 1:  # a table gives no range for this power
+            return replace(spread, min=None, max=None, repeats=int(repeats) if repeats else None)
+        return spread
+
     def _spread(self, name: str, samples: list[Sample]) -> Spread | None:
         if name == ENERGY.name and self._scope:
             samples = [each for each in samples if each.power.scope in (self._scope, None)]
@@ -213,6 +264,14 @@ class Result(Case):
             flags.add("older_series")
         undisturbed = self._spread(name, sound) if 1 < len(sound) < len(self.finished) else value
         return Measurement(name, unit, value and value.flagged(flags), undisturbed, frozenset(flags))
+
+
+def in_one_scope(results: Iterable[Result]) -> dict[Result, Consumption]:
+    """The powers to set side by side: the whole node's if all have it, or else that of CPUs and GPUs."""
+    powered = [result for result in results if result.widest_power.node_w]
+    if all(result.whole_node for result in powered):
+        return {result: result.widest_power for result in powered}
+    return {result: result.power for result in powered if result.power.node_w}
 
 
 def results_of(samples: Iterable[Sample], wanted_repeats: int, is_older: bool) -> list[Result]:

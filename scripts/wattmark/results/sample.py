@@ -48,6 +48,16 @@ class Sample(Case):
     def energy_j(self) -> float | None:
         return self.power.node_w * self.window_s if self.power.node_w and self.window_s else None
 
+    @property
+    def whole_node_energy_j(self) -> float | None:
+        power_w, stated_j = self.power.whole_node_w, self.stated(self.headline).get("whole_node_energy_j")
+        return power_w * self.window_s if power_w and self.window_s else stated_j
+
+    @property
+    def has_fixed_work(self) -> bool:
+        """An endurance run's energy is that of however much work fitted in it."""
+        return ENERGY in self.workload.metrics and self.point.kind == self.workload.kind and not self.held_s
+
     def per_watt(self, power_w: float | None) -> float | None:
         """The rate of all its devices, over that power."""
         unit, value = self.units[self.headline], self.values.get(self.headline)
@@ -107,10 +117,8 @@ def _in_unit(metric: Metric, unit: str) -> float:
 
 
 def _with_energy(sample: Sample) -> Sample:
-    """An endurance run's energy is that of however much work fitted in it."""
-    is_declared = ENERGY in sample.workload.metrics and sample.point.kind == sample.workload.kind
     energy_j = sample.energy_j or sample.stated(sample.headline).get("energy_j")
-    if not (is_declared and sample.values and energy_j) or sample.held_s or ENERGY.name in sample.units:
+    if not (sample.has_fixed_work and sample.values and energy_j) or ENERGY.name in sample.units:
         return sample
     units = sample.units | {ENERGY.name: Unit.of(ENERGY.unit)}
     return replace(sample, units=units, values=sample.values | {ENERGY.name: energy_j})

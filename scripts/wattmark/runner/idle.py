@@ -18,7 +18,7 @@ def idle_power(machine: Machine, devices: list[Device]) -> Power | None:
 
 def idle_window(machine: Machine, devices: list[Device]) -> WindowPower | None:
     sensors = [sensor.info for sensor in machine.sensors]
-    if not any(sensor.has_power for sensor in sensors):
+    if not any(sensor.has_power and not sensor.is_configured for sensor in sensors):
         return None
     trace: Trace = defaultdict(list)
     sampler = Sampler(machine.sensors, lambda name, reading: trace[name].append(reading), lambda: None, 0)

@@ -17,7 +17,7 @@ def _unlike_gpus(node: Node) -> str:
 
 
 def checked_machine(name: str, system: System, expects_gpus: bool = False) -> Machine:
-    machine = probe(system.env)
+    machine = probe(system.env, system.meter)
     if why := placement.mismatch(system, machine.node):
         raise UserError(f"{why}. Mend the `match` of {name}, or ask Slurm for the right nodes.")
     if not system.cpu_devices:

@@ -79,6 +79,8 @@ def _of_whole_command(measured: WindowPower, meter: PowerMeter) -> WindowPower:
         for sensors, w in ((power.node_sensors, power.node_w), (power.in_use_sensors, power.gpus_in_use_w))
         if w
     ]
+    if not sums and power.whole_node_w and power.whole_node_meter:
+        sums = [[power.whole_node_meter]]
     if not sums:
         return measured
     is_steady = all(map(meter.is_steady, sums))

@@ -69,7 +69,9 @@ def run_guarded(
             os.close(descriptor)  # closing the terminal hangs up the guard, if it still runs
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(guard.GRACE_S + 30)
-        guard.end_descendants(0, not_this_runs)  # there are some only if the guard itself was killed
+        # A guard that ended in order has left nothing. A meter's command may hang, and is not waited for.
+        if exited_s is None or process.returncode is None or process.returncode < 0:
+            guard.end_descendants(0, not_this_runs)
     status = process.wait()
     return Ending(status if status >= 0 else 128 - status, exited_s or time.monotonic(), timed_out)
 

@@ -8,13 +8,14 @@ from typing import Any
 
 from wattmark import __version__
 from wattmark.errors import UserError
-from wattmark.records.model import Binding, Record
+from wattmark.records.model import Binding, Record, Window
 from wattmark.records.store import LOG_FILE
 from wattmark.records.trace import TRACE_FILE
 from wattmark.runner.attempt import Bench, attempt
 from wattmark.runner.binding import binding_for
 from wattmark.runner.images import ready_image
 from wattmark.runner.launch import ContainerLauncher, HostLauncher, Launcher
+from wattmark.runner.window_length import run_long_enough, wanted_window_s
 from wattmark.study.config import Study, System
 from wattmark.study.points import Planned
 from wattmark.study.series import Conditions
@@ -49,9 +50,8 @@ class Runner:
             outcome = self.failure
         else:
             windows = [window for record in earlier if record.status == "ok" for window in record.windows]
-            outcome = entry.workload.settle(
-                dict(planned.point.settings), planned.target, windows, self._attempt
-            )
+            wanted_s = wanted_window_s(planned, self.bench.machine, provenance.get("idle"), self.timeout_s)
+            outcome = run_long_enough(dict(planned.point.settings), wanted_s, windows, self._settle)
 
         is_logical = not planned.target.is_gpu and planned.devices > 1
         extra_flags = ["logical_devices"] if is_logical else []
@@ -86,6 +86,9 @@ class Runner:
             absent=outcome.absent,
             **provenance,
         )
+
+    def _settle(self, settings: Settings, earlier: list[Window]) -> Outcome:
+        return self.planned.entry.workload.settle(settings, self.planned.target, earlier, self._attempt)
 
     def _container(self) -> dict[str, str]:
         reference = self.planned.entry.container

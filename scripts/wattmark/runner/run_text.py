@@ -32,5 +32,7 @@ def _window_text(window: Window) -> str:
     parts = [f"{window.metrics[0].value:.6g} {window.metrics[0].unit}".strip()]
     if window.power.node_w:
         parts.append(f"{window.power.node_w:.0f} W ({window.power.scope})")
+    if window.power.whole_node_w:
+        parts.append(f"{window.power.whole_node_w:.0f} W (whole node)")
     case = case_text({key: value for key, value in window.params.items() if key != "batch_size"})
     return joined(case, joined(*parts, *window.flags), joint=": ")

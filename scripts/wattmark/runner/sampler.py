@@ -5,12 +5,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 from wattmark.records.trace import Reading
 from wattmark.sensors.base import Sensor
 from wattmark.sensors.counter_steps import SteppedCounter, read_all
+from wattmark.sensors.polled import PolledMeter
 
 PERIOD_S = 0.1
 # A GPU's energy counter is slow to read, so it is read at a window's edges and seldom between.
@@ -69,6 +70,16 @@ def _energy_j(sensor: Sensor) -> float | None:
     return sensor.read(True).energy_j
 
 
+@contextmanager
+def polling(sensors: list[Sensor]) -> Iterator[None]:
+    """A slow meter has readings only inside this."""
+    with ExitStack() as stack:
+        for sensor in sensors:
+            if isinstance(sensor, PolledMeter):
+                stack.enter_context(sensor.polling())
+        yield
+
+
 class Sampler:
     def __init__(
         self,
@@ -101,7 +112,7 @@ class Sampler:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        with ThreadPoolExecutor(max_workers=2) as pool:
+        with polling(self._sensors), ThreadPoolExecutor(max_workers=2) as pool:
             self._follower.on_each(SteppedCounter.locate_steps)
             self._sample(with_counter=True)
             self._watch()

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wattmark import paths
+from wattmark.records.credentials import METER_PASSWORD
 from wattmark.study.config import System
 
 # Lines that start with this are already a cause with its remedy.
@@ -19,6 +20,7 @@ EXPLAINED = "wattmark: "
 TIMEOUT_S = 120
 # Bash traces each command with its arguments expanded. A sourced script's have its name before the colon.
 _TRACE = "PS4='+${{BASH_SOURCE-}}: '; BASH_XTRACEFD={descriptor}; set -ex"
+_FORGET_PASSWORDS = f'unset "${{!{METER_PASSWORD}@}}"'
 _OWN_COMMAND = re.compile(r"^\++: (.*)", re.MULTILINE)
 # On exit, so that a `setup` which fails half way still tells what it has read. Last, the exported names.
 _LIST_VARIABLES = (
@@ -35,7 +37,7 @@ def after_setup(system: System, lines: list[str]) -> list[str]:
         )
         back = f"cd {shlex.quote(str(Path.cwd()))}"
         lines = [f"trap {complaint} EXIT", "set -e", system.setup, "set +e", "trap - EXIT", back, *lines]
-    return ["bash", "-c", "\n".join(lines)]
+    return ["bash", "-c", "\n".join([_FORGET_PASSWORDS, *lines])]
 
 
 def export(variables: dict[str, str], prefix: str = "") -> list[str]:
@@ -83,7 +85,7 @@ class SetupProbe:
             trace, trap = (line.format(descriptor=output.fileno()) for line in (_TRACE, _LIST_VARIABLES))
             shell = subprocess.Popen(
                 # The trap is set again afterwards, in case `setup` has replaced it.
-                ["bash", "-c", "\n".join([trap, trace, self._setup, trap])],
+                ["bash", "-c", "\n".join([_FORGET_PASSWORDS, trap, trace, self._setup, trap])],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,

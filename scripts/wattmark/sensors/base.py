@@ -24,11 +24,18 @@ class SensorInfo:
     has_doubtful_counter: bool = False  # its power is believed where the two disagree
     has_stepped_counter: bool = False  # slow to read, and it moves only once in each update period
     power_limit_w: float | None = None
+    has_coarse_counter: bool = False  # quick to read, but it too moves only once in each update period
+    is_configured: bool = False  # it is a system's `meter`
+    title: str = ""  # for messages, of one of Wattmark's own that is neither RAPL nor a GPU's
 
     @property
     def source(self) -> str:
-        """The plugin that it comes from, as in `lab:socket0`. Empty for Wattmark's own."""
+        """What it comes from, as in `lab:socket0`, if it stands in for RAPL or for a GPU's own sensor."""
         return self.name.partition(":")[0] if ":" in self.name else ""
+
+    @property
+    def is_plugins(self) -> bool:
+        return bool(self.source and not self.title)
 
     @property
     def most_w(self) -> float:

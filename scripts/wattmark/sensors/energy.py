@@ -1,5 +1,6 @@
 """One sensor's energy over one window: the best of what it offers, or the reason why there is none."""
 
+import math
 from collections.abc import Sequence
 
 from wattmark.records.model import SensorEnergy
@@ -24,6 +25,7 @@ class EnergyMeter:
         self._at_steps = CounterAtSteps(info, start_s, end_s)
         self._error = ""
         self._believed_count = self._impossible_count = 0
+        self.least_w = math.inf  # in the window or round it
 
     def add(self, reading: Reading) -> None:
         is_inside = self._start_s <= reading.time_s <= self._end_s
@@ -32,6 +34,7 @@ class EnergyMeter:
         if is_inside:
             self._believed_count += reading.power_w is not None
             self._impossible_count += reading.error.startswith(IMPOSSIBLE)
+        self.least_w = min(self.least_w, reading.power_w or math.inf)
         self._sampled.add(reading)
         (self._at_edges if reading.step_s is None else self._at_steps).add(reading)
 
@@ -67,7 +70,8 @@ class EnergyMeter:
         if counter_j is None and not fault:
             counter_j, fault = self._at_edges.result
             is_coarse = self._duration_s < SHORTEST_FOR_UNTIMED_STEPS * info.update_period_s
-            if info.has_stepped_counter and is_coarse and self._sampled_j and not info.averaging_s:
+            has_steps = info.has_stepped_counter or info.has_coarse_counter
+            if has_steps and is_coarse and self._sampled_j and not info.averaging_s:
                 counter_j = None  # instant power is the closer of the two
         if counter_j and counter_j > info.most_w * (self._duration_s + info.update_period_s):
             return None, f"its counter jumped by {counter_j:,.0f} J, more than the hardware can draw"

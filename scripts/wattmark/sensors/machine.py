@@ -14,8 +14,10 @@ from wattmark.plugins import shipped
 from wattmark.records.model import Node
 from wattmark.sensors import amd, nvidia
 from wattmark.sensors.base import GpuSet, Sensor, read_text
+from wattmark.sensors.meter_config import Meter
 from wattmark.sensors.plugged import plugin_sensors
 from wattmark.sensors.topology import find_topology
+from wattmark.sensors.whole_node import NO_WHOLE_NODE
 
 # The first with a GPU wins, so an AMD display chip beside NVIDIA cards is ignored.
 GPU_VENDORS = (nvidia.find_gpus, amd.find_gpus)
@@ -30,7 +32,8 @@ class Machine:
     gpu_problem: str | None  # there are GPUs and none can be used, so this is no CPU machine either
 
 
-def probe(extra_environment: Mapping[str, str] | None = None) -> Machine:
+def probe(extra_environment: Mapping[str, str] | None = None, meter: Meter | None = None) -> Machine:
+    """A system's `meter` takes the place of the whole-node meters that are found here."""
     environment = {**os.environ, **(extra_environment or {})}
     sysfs_root = environment.get("WATTMARK_SYSFS")
     sysfs = Path(sysfs_root or "/sys")
@@ -57,5 +60,7 @@ def probe(extra_environment: Mapping[str, str] | None = None) -> Machine:
     meters = [find(sysfs, found.gpus) for find in shipped("sensors/*.py", "find_sensors")]
     meters += plugin_sensors(sysfs, found.gpus)
     sensors = [*found.sensors, *(sensor for sensors, _ in meters for sensor in sensors)]
-    notes = [note for _, notes in meters for note in notes]
+    if meter:
+        sensors = [*(sensor for sensor in sensors if sensor.info.kind != "node"), *meter.sensors(node.host)]
+    notes = [note for _, notes in meters for note in notes if not (meter and note.startswith(NO_WHOLE_NODE))]
     return Machine(node, sensors, notes, found.processes, found.problem)

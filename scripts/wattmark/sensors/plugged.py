@@ -15,7 +15,7 @@ KINDS = ("gpu", "package", "dram", "node")
 
 class PluginSensor:
     def __init__(self, plugin: str, sensor: Sensor) -> None:
-        self.info = replace(sensor.info, name=f"{plugin}:{sensor.info.name}")
+        self.info = replace(sensor.info, name=f"{plugin}:{sensor.info.name}", title="")
         self._read = sensor.read
 
     def read(self, with_counter: bool) -> Reading:

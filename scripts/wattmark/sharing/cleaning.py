@@ -72,6 +72,7 @@ class Cleaner:
             (pci, "Gpu.pci_address Attachment.root Attachment.switches Attachment.pcie_hop"),
             (self._settings, "Point.settings Window.params Absence.params Record.labels Imported.options"),
             (_each(own), "SensorEnergy.sensor Power.node_sensors Power.in_use_sensors"),
+            (_each(own), "Power.whole_node_meter"),
             (_shaped(r"sm_\d{2,3}|gfx[0-9a-f]{3,4}"), "Gpu.architecture"),
             (_shaped(r"\d{8}T\d{6}Z-[0-9a-f]{1,8}"), "Record.invocation"),
             (_shaped(r"[0-9a-f]{12}"), "Imported.identity Imported.power_logs"),

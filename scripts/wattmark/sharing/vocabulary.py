@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from wattmark.files import short_hash
 from wattmark.importers.registry import built_in_importers
+from wattmark.plugins import shipped
 from wattmark.records import model
 from wattmark.records.flags import FLAGS
 from wattmark.results.case import COMMON_ROLES
@@ -45,6 +46,7 @@ def _own_words() -> frozenset[str]:
     return frozenset().union(
         *map(declared_words, [*built_in().values(), users_program()]),
         (word for field in stored for word in _choices(field.annotation)),
+        (word for words in shipped("sensors/*.py", "VOCABULARY") for word in words),
         (word for importer in built_in_importers() for word in (importer.name, *importer.options)),
         [AUTO, *get_args(Effort), *COMMON_ROLES, *FLAGS, *_OF_SENSORS, *SUMMARY_COLUMNS, *ratios.VOCABULARY],
     )

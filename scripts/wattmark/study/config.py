@@ -17,6 +17,8 @@ from wattmark.options import (
     Variables,
     matching,
 )
+from wattmark.records.credentials import METER_PASSWORD
+from wattmark.sensors.meter_config import MeterKey
 from wattmark.study.gpu_sets import GpuSets
 from wattmark.study.poster import Poster
 from wattmark.study.prices import EnergyPrice, NodePrice, one_currency
@@ -115,6 +117,8 @@ class System(Section):
     """More folders for the container, as SOURCE[:TARGET[:ro]]."""
     python: Text | None = None
     """The workers' interpreter. When absent: Wattmark's own, or the image's."""
+    meter: MeterKey | None = None
+    """Of the whole node's power. When absent: HPE Cray's counters or the ACPI meter, if the node has one."""
     slurm: Slurm | None = None
     env: Variables = {}
     workloads: dict[str, Any] = {}
@@ -134,6 +138,15 @@ class System(Section):
             raise ValueError(
                 f"`gpu_sets` names GPU {self.gpus_named - 1}, and `slurm.gpus_per_node` asks for only "
                 f"{granted}. Ask for all of the node's GPUs: Slurm renumbers a part of them"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _no_meter_password(self) -> "System":
+        if METER_PASSWORD in " ".join([*self.env, self.setup or ""]):
+            raise ValueError(
+                f"{METER_PASSWORD} is in `env` or `setup`, which are for workers and which a meter never "
+                "sees. Export it in the shell that starts Wattmark"
             )
         return self
 

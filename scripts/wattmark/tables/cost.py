@@ -2,7 +2,7 @@
 
 from wattmark.results.cost import Cost
 from wattmark.study.config import Study
-from wattmark.tables.measurements import POINT_COLUMNS, Row, result_row, spread_cells
+from wattmark.tables.measurements import POINT_COLUMNS, WHOLE_NODE_COLUMNS, Row, result_row, spread_cells
 
 _RANGES = (
     "per_price",
@@ -38,6 +38,8 @@ COST_COLUMNS = [
         "measured_at",
     ),
     *("rate_unit", *_with_range("joules_each"), "energy_j", *_with_range("cost_per_run")),
+    *WHOLE_NODE_COLUMNS,
+    "cost_scope",
 ]
 
 
@@ -51,6 +53,7 @@ def cost_row(study: Study, cost: Cost) -> Row:
         "counted": cost.counted,
         "electricity_price": study.electricity_price,
         "notes": cost.notes,
+        "cost_scope": cost.power.scope,
     }
     for column in _RANGES:
         row |= spread_cells(getattr(cost, column), *_with_range(column))

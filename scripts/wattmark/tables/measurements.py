@@ -17,11 +17,13 @@ POINT_COLUMNS = [
     *("system", "series", "workload", "engine", "backend", "mode", "devices", "device_ids", "batch_size"),
     *("precision", "xla", "variant", "params", "metric", "unit"),
 ]
+WHOLE_NODE_COLUMNS = ["whole_node_power_w", "whole_node_energy_j", "whole_node_meter"]
 RUN_COLUMNS = [
     *POINT_COLUMNS,
     *("repeat", "status", "value", "better", "power_w", "power_scope", "gpu_power_w", "per_watt", "origin"),
     *("flags", "device_kind", "energy_j", "window_s", "idle_power_w", "effort", "headline", "point"),
     *("measured_at", "host", "notes", "record", "case", "burst", "edition"),
+    *WHOLE_NODE_COLUMNS,
 ]
 _RESULT_COLUMNS = [
     *POINT_COLUMNS,
@@ -30,7 +32,7 @@ _RESULT_COLUMNS = [
     *("per_gpu_watt", "energy_j", "idle_power_w", "effort", "headline", "in_study", "point", "measured_at"),
     *("notes", "kind", "case", "burst", "window"),
 ]
-SUMMARY_COLUMNS = [*_RESULT_COLUMNS, "other_card", "edition", "current"]
+SUMMARY_COLUMNS = [*_RESULT_COLUMNS, "other_card", "edition", "current", *WHOLE_NODE_COLUMNS]
 REFERENCE_COLUMNS = [*_RESULT_COLUMNS, "label", "source", "credit", "licence"]
 
 
@@ -97,6 +99,9 @@ def run_rows(sample: Sample) -> Iterator[Row]:
         "energy_j": sample.energy_j,
         "window_s": sample.window_s,
         "notes": sample.notes,
+        "whole_node_power_w": power.whole_node_w,
+        "whole_node_energy_j": sample.whole_node_energy_j,
+        "whole_node_meter": power.whole_node_meter if power.whole_node_w else None,
     }
     for name, unit in sample.units.items():
         stated = sample.stated(name)
@@ -133,6 +138,8 @@ def result_row(result: Result, measurement: Measurement | None = None) -> Row:
             "idle_power_w": power.idle_w,
             "notes": result.notes,
         }
+        if (whole := result.whole_node) and whole.node_w:
+            row |= zip(WHOLE_NODE_COLUMNS, (whole.node_w.median, whole.energy_j, whole.meter), strict=True)
     if isinstance(system := result.system, Reference):
         row |= vars(system.credits[result.point.key]) | {"label": system.label}
     return row

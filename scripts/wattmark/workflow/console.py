@@ -154,14 +154,15 @@ def _without_a_number(survey: Survey) -> list[str]:
 
 
 def _result_row(result: Result, names: dict[str, str]) -> dict[str, object]:
-    watts = result.power.node_w
+    powers = (result.power, result.whole_node)
+    watts = [f"{each.node_w.median:.0f} W ({each.scope})" for each in powers if each and each.node_w]
     return {
         "system": names.get(result.system.name, result.system.name),
         "point": result.describe(but=("devices", "batch_size")),
         "on": f"{result.devices} {'CPU' if result.is_cpu else 'GPU'}",
         "batch": result.get("batch_size"),
         "median": f"{result.median(result.headline.name):.5g} {result.unit.text}",
-        "power": f"{watts.median:.0f} W ({result.power.scope})" if watts else "-",
+        "power": ", ".join(watts) or "-",
         "flags": ";".join(sorted(result.flags)),
     }
 

@@ -17,6 +17,7 @@ READ = {
     *("system", "workload", "engine", "backend", "mode", "devices", "device_ids", "device_kind"),
     *("batch_size", "precision", "xla", "variant", "params", "case", "metric", "unit", "better", "repeats"),
     *("power_scope", "flags", "notes", "kind", "point", "burst", "effort", "measured_at", *NUMBERS),
+    "whole_node_meter",
 }
 DERIVED = {"series", "origin", "headline", "in_study", "window", "edition", "current", "other_card", ""}
 
@@ -47,6 +48,8 @@ def _window(params: dict[str, Any], results: list[RowResult]) -> Window:
             node_w=first.summarised.get("power_w"),
             scope=first.power_scope if first.summarised.keys() & {"power_w", "per_watt"} else None,
             gpus_in_use_w=first.summarised.get("gpu_power_w"),
+            whole_node_w=first.summarised.get("whole_node_power_w"),
+            whole_node_meter=first.row.text("whole_node_meter"),
             notes=list(filter(None, [first.row.text("notes")])),
         ),
         burst=bool(first.row.truth("burst")),

@@ -28,6 +28,7 @@ TAKEN = frozenset(
     revision series setup slow source start status stop system unit uuid value variant verdict whole_node
     window window_s workload xla cost_per_run cost_per_run_max cost_per_run_min joules_each joules_each_max
     joules_each_min rate_unit
+    cost_scope whole_node_energy_j whole_node_meter whole_node_per_watt whole_node_power_w
     """.split()  # noqa: SIM905
 )
 _PARALLEL = re.compile(

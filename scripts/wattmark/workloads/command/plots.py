@@ -27,7 +27,7 @@ from wattmark.results.ratios import (
     parallel_speed_ups,
     scaling_curves,
 )
-from wattmark.results.result import Result
+from wattmark.results.result import Result, in_one_scope
 from wattmark.tables.measurements import spread_cells
 from wattmark.words import joined, some_of
 from wattmark.workloads.base import OF_ENDURANCE
@@ -234,14 +234,15 @@ def metrics(subject: Subject) -> Iterator[Plot]:
 def per_watt(subject: Subject) -> Iterator[Plot]:
     """The energy says more, so this comes last. Only the short form has it for a result that is no rate."""
     results = [value.result for value in subject.headlines]
-    rated = [result for result in results if result.power.per_watt]
+    rated = in_one_scope(result for result in results if result.widest_power.per_watt)
     if not _has_axes(subject) and (rated or all(result.headline.name == RESULT.name for result in results)):
         yield replace(power.per_watt(subject), is_detail=bool(solution.energies_in(subject)))
     elif rated:
-        scopes = {result.power.scope: result for result in rated}.values()
-        values = [power.per_watt_value(result, scopes) for result in rated]
-        caption, notes = "The rate for each watt.", [power.scope_note(rated)]
-        yield replace(next(solution.bars_or_curves(values, values[0].unit, caption, notes)), is_detail=True)
+        scopes = list({each.scope: each for each in rated.values()}.values())
+        values = [power.per_watt_value(result, each, scopes) for result, each in rated.items()]
+        notes = [power.scope_note(scopes), power.unused_meter_note(results, rated)]
+        plots = solution.bars_or_curves(values, scopes, values[0].unit, "The rate for each watt.", notes)
+        yield replace(next(plots), is_detail=True)
 
 
 PLOTS = {

@@ -1,0 +1,101 @@
+"""A system's `meter`: its keys, and the sensor that they describe."""
+
+import re
+import shlex
+from functools import partial
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from wattmark.options import OneOrMore, Pattern, Positive, Section, Text
+from wattmark.records.credentials import METER_PASSWORD
+from wattmark.sensors.base import SensorInfo
+from wattmark.sensors.meter_command import MeterCommand
+from wattmark.sensors.polled import PolledMeter
+from wattmark.sensors.redfish import Redfish
+
+HOST = "{host}"
+_KEYS = {"redfish": ("user", "password_env", "verify"), "command": ("pattern",)}
+VOCABULARY = tuple(_KEYS)
+
+
+# These messages never quote the value, which may hold a password.
+def _address(url: str) -> str:
+    if "@" in url:
+        raise ValueError(
+            f"it holds an account. Give the name as `user`, and the password in {METER_PASSWORD}"
+        )
+    try:
+        parts = urlsplit(url := url.strip())
+        is_sound = parts.scheme in ("https", "http") and parts.hostname and parts.port != 0 and " " not in url
+    except ValueError:
+        is_sound = False
+    if not is_sound:
+        raise ValueError("it is no web address. Write it as https://bmc-name/redfish/v1/Chassis/1/Power")
+    return url
+
+
+def _password_variable(name: str) -> str:
+    if not re.fullmatch(rf"{METER_PASSWORD}\w*", name, re.ASCII):
+        raise ValueError(
+            f"name a variable that starts with {METER_PASSWORD}, since only those are kept from workers"
+        )
+    return name
+
+
+def _has_one_group(pattern: str) -> str:
+    if re.compile(pattern).groups != 1:
+        raise ValueError(r"it needs one group, in brackets, round the watts, as in 'Power: ([\d.]+) W'")
+    return pattern
+
+
+class Meter(Section):
+    redfish: Annotated[Text, AfterValidator(_address)] | None = None
+    """The address of the node's controller, or of its chassis's power. {host} is the node's short name."""
+    user: Text | None = None
+    """The Redfish account."""
+    password_env: Annotated[str, AfterValidator(_password_variable)] = METER_PASSWORD
+    """The environment variable that holds the account's password."""
+    verify: Annotated[bool | Text, Field(union_mode="left_to_right")] = True
+    """The file of the certificate to trust; or false, to trust any."""
+    command: Text | None = None
+    """A shell command that prints the node's watts once. {host} is the node's short name."""
+    pattern: OneOrMore[Annotated[Pattern, AfterValidator(_has_one_group)]] = []
+    """Finds the watts in the command's output. The numbers of several patterns are added up."""
+    period_s: Annotated[Positive, Field(ge=0.05, le=600)] = 1
+    """How often the meter has a new reading, and so how often it is asked."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> "Meter":
+        if self.redfish and self.command:
+            raise ValueError("it has both `redfish` and `command`. Keep one")
+        for source, keys in _KEYS.items():
+            for key in keys if not getattr(self, source) else ():
+                if getattr(self, key) != Meter.model_fields[key].default:
+                    raise ValueError(f"`{key}` goes with `{source}`. Add that, or remove `{key}`")
+        return self
+
+    def sensors(self, host: str) -> list[PolledMeter]:
+        """One, or for `meter: none` no sensor."""
+        info = partial(SensorInfo, kind="node", update_period_s=self.period_s, is_configured=True)
+        name = host.partition(".")[0]
+        if self.redfish:
+            url = self.redfish.replace(HOST, name)
+            connect = partial(Redfish, url, self.user, self.password_env, self.verify)
+            return [PolledMeter(info("redfish", title="the Redfish meter"), connect)]
+        if self.command:
+            run = partial(MeterCommand, self.command.replace(HOST, shlex.quote(name)), self.pattern)
+            return [PolledMeter(info("command", title="the `meter` command"), run)]
+        return []
+
+
+def _none_is_empty(value: Any) -> Any:
+    if value is False or (isinstance(value, str) and value.lower() in ("none", "off")):
+        return {}
+    if isinstance(value, str | list):
+        raise ValueError("it should be a section with `redfish` or `command`, or the word none")
+    return value
+
+
+MeterKey = Annotated[Meter, BeforeValidator(_none_is_empty, Meter | Literal["none", False])]
