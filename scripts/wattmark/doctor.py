@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,7 +18,7 @@ from wattmark.runner import meter_watch
 from wattmark.runner.idle import idle_window
 from wattmark.runner.launch import FIND_RUNTIME, NO_RUNTIME
 from wattmark.runner.meter_watch import Watched
-from wattmark.runner.shell import EXPLAINED, after_setup
+from wattmark.runner.shell import EXPLAINED, after_setup, for_tool, native_python
 from wattmark.sensors.machine import Machine, probe
 from wattmark.sensors.polled import PolledMeter
 from wattmark.sensors.power import PLUGIN_NOTE, STAND_IN_NOTE
@@ -146,7 +145,7 @@ def _trial(kind: str, name: str, node: Node) -> tuple[bool, str]:
         if engine := engines().get(name):
             env |= engine.environment(settings, Path(cache), vendor) | engine.little_memory
         arguments = ["wattmark.worker.trial", json.dumps(settings | {"devices": len(node.devices) or 1})]
-        argv = [sys.executable, str(paths.BOOT), *arguments]
+        argv = [native_python(for_tool(System(), name)), str(paths.BOOT), *arguments]
         try:
             asked = subprocess.run(argv, env=env, capture_output=True, text=True, timeout=TRIAL_TIMEOUT_S)
         except subprocess.TimeoutExpired:
@@ -160,7 +159,8 @@ def _framework(engine: str, node: Node) -> Finding:
     if has_run:
         where = f"{len(node.devices)} GPU(s)" if node.devices else "the CPU"
         return Finding(True, f"{engine} {said} ran a compiled step on {where}")
-    remedy = "" if "`make setup" in said else " Run `make setup`, or use a `container` or another `engine`."
+    command = engines()[engine].setup_command
+    remedy = "" if "`make setup" in said else f" Run `{command}`, or use a `container` or another `engine`."
     return Finding(False, f"{engine} cannot run a compiled step: {said}.{remedy}")
 
 

@@ -9,6 +9,7 @@ from support.plots import column, plot, plots, words
 from support.records import load_results, make_tables, store_command, store_point, store_run
 from wattmark.cli import main
 from wattmark.findings import findings
+from wattmark.records.model import Metric
 from wattmark.results.energy import energies_of
 
 PRICE = {"electricity_price": 0.36}
@@ -127,3 +128,20 @@ def test_a_summary_that_is_imported_keeps_the_three_columns(monkeypatch):
         "redfish",
     ]
     assert (a.whole_node.per_watt.median, a.whole_node.per_watt.min) == (2, None)
+
+
+def test_decodings_joules_a_token_are_the_whole_nodes():
+    rate, wait = (
+        Metric(name="throughput", unit="tokens/s"),
+        Metric(name="time_per_token", unit="ms/token", value=5),
+    )
+    for batch, tokens_s in ((1, 200), (8, 1600)):
+        keys = {"mode": "decode", "batch_size": batch, "power_w": 400, "whole_node_w": 800}
+        run = store_run("a", tokens_s, workload="llm", headline=rate, **keys)
+        windows = [each.model_copy(update={"metrics": [*each.metrics, wait]}) for each in run.record.windows]
+        (run.folder / "record.json").write_text(
+            run.record.model_copy(update={"windows": windows}).model_dump_json()
+        )
+    panel = plot("decode", "llm").panels[1]
+    assert panel.y.label == "joules a token, whole node"
+    assert [joules.median for _, joules in panel.curves[0].points] == [4, 0.5]
