@@ -80,6 +80,7 @@ def test_real_phases_are_not_taken_for_lag():
     ("meter_w", "reason"),
     [
         (lambda time_s: 800, "stayed at 800 W while the other sensors rose by 550 W"),
+        (lambda time_s: 790 if time_s < -3 else 800, "stayed at 800 W"),
         (lambda time_s: 500 + time_s % 2, "does not cover the whole node"),
         (lambda time_s: late(-1)(time_s) if time_s < 15 else "it cannot be reached", "cannot be reached"),
         (lambda time_s: "it does not answer", "does not answer"),

@@ -20,7 +20,7 @@ PARTS = {
     "unsplit_w": ("the rest, with parts that have no sensor", "unsplit", "#BBBBBB"),
 }
 CAPTION = "The whole node's power over the timed steps, and how much of it the GPUs and the CPUs draw."
-NOTE = "The rest is the meter's reading less the sensors': fans, disks, network cards and losses of supply."
+NOTE = "The rest is what only the node's meter sees: fans, disks, network cards and power supplies."
 
 
 def _parts_w(result: Result, whole_w: float) -> dict[str, float]:

@@ -55,7 +55,7 @@ class WholeNodeMeter:
         self._last_w: float | None = None
         self._error = ""
         self._answers: int | None = None  # in the window, of a meter that says when they came
-        self._has_changed = False
+        self._least_w = math.inf  # before the window
         self._sum = self._at_opening = _Sum()
         # Up to the window's first change, the reading is from before the window. Up to its second, it may
         # be a mean that reaches back before it.
@@ -83,10 +83,10 @@ class WholeNodeMeter:
         if self._last_w is not None and reading.power_w != self._last_w:
             # A fall at the very end is the work ending, and says nothing of its start.
             latest = 0.5 if self._at_changes else 1 if reading.power_w > self._last_w else 0.9
-            self._has_changed |= share < latest
             if 0 < share < latest and len(self._at_changes) < 2:
                 self._at_changes.append(self._sum)
         self._last_w = reading.power_w
+        self._least_w = min(self._least_w, reading.power_w) if share <= 0 else self._least_w
 
     def energy(self, usual: SensorEnergy, parts: Parts) -> SensorEnergy:
         """`usual` is by the rules for any sensor, which hold for a meter that counts energy."""
@@ -130,7 +130,8 @@ class WholeNodeMeter:
 
     def _why_behind(self, parts: Parts) -> str:
         mean_w = self._mean_w(_Sum())
-        if not self._has_changed and parts.rise_w > NOTICED_RISE * mean_w:
+        has_followed = self._at_changes or mean_w - self._least_w > parts.rise_w / 2
+        if not has_followed and parts.rise_w > NOTICED_RISE * mean_w:
             return (
                 f"it stayed at {mean_w:,.0f} W while the other sensors rose by {parts.rise_w:,.0f} W, "
                 "so it is stuck, or too slow for this window"
