@@ -156,6 +156,7 @@ def test_a_command_that_hangs_is_ended(monkeypatch):
         ),
         ({"meter": {"redfish": "https://bmc", "command": "x"}}, "Keep one"),
         ({"meter": {"pattern": r"(\d+)"}}, "`pattern` goes with `command`"),
+        ({"meter": {"period_s": 5}}, "`period_s` goes with"),
         ({"meter": {"command": "x", "pattern": r"\d+"}}, "needs one group"),
         ({"meter": "ipmitool dcmi power reading"}, "a section with `redfish` or `command`"),
         ({"env": {"WATTMARK_METER_PASSWORD": PASSWORD}}, "shell that starts Wattmark"),

@@ -74,6 +74,8 @@ class Meter(Section):
             for key in keys if not getattr(self, source) else ():
                 if getattr(self, key) != Meter.model_fields[key].default:
                     raise ValueError(f"`{key}` goes with `{source}`. Add that, or remove `{key}`")
+        if self.period_s != 1 and not (self.redfish or self.command):
+            raise ValueError("`period_s` goes with `redfish` or `command`. Add one of them")
         return self
 
     def sensors(self, host: str) -> list[PolledMeter]:
