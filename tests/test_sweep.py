@@ -99,7 +99,7 @@ def blackwell(monkeypatch):
     machine = replace(probe(), node=gpu_node(1, architecture="sm_100"))
     build = {"version": "2.22.0", "vendors": ["nvidia"], "cuda": "12.5"}
     for module in ("runner.machine_check", "workflow.survey"):
-        monkeypatch.setattr(f"wattmark.{module}.probe", lambda env=None: machine)
+        monkeypatch.setattr(f"wattmark.{module}.probe", lambda *_: machine)
     installed = {"tensorflow": build, "jax": {}}
     monkeypatch.setattr(engine_choice, "installed_natively", lambda system: installed)
     monkeypatch.setattr(

@@ -56,7 +56,7 @@ def test_energies_that_cover_different_things_are_not_compared(other):
     store_command("a", [8] * 3, "x", "s", "lower", power_w=200)
     store_command("b", [8] * 3, "x", "s", "lower", power_w=100, **other)
     results = load_results()
-    assert energy_verdict(*map(energy_of, results.current), 5) is None
+    assert energy_verdict(*(energy_of(each, each.power) for each in results.current), 5) is None
     assert [each.ratio for each in findings(results) if each.topic == "Energy to solution"] == [None]
 
 
