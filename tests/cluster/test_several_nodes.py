@@ -31,7 +31,7 @@ pair_coeff 1 1 1.0 1.0 2.5
 fix 1 all nve
 run 400
 """
-TRAINING = {"mode": "training", "window_s": 1}
+TRAINING = {"mode": "training", "window_s": 2.5}
 
 
 @pytest.fixture
@@ -52,6 +52,13 @@ def on_each(script, **options):
 
 def configure(folder, workloads, **system):
     folder.configure(repeats=1, workloads=workloads, systems={"lab": {"slurm": {}, "nodes": 2, **system}})
+
+
+def fake_meters():
+    """Each node asks for its own name's watts."""
+    Path("node1.w").write_text("300")
+    Path("node2.w").write_text("500")
+    return {"command": "cat {host}.w", "period_s": 0.1}
 
 
 def newest(folder):
@@ -76,7 +83,7 @@ def test_training_and_an_mpi_program_from_config_to_scaling_figure(folder, clust
     need(find_spec("torch"), "PyTorch")
     Path("in.lj").write_text(MELT)
     melt = {"recipe": "lammps", "command": f"{MPIRUN} -np {{nodes}} --map-by node lmp -in in.lj -log none"}
-    configure(folder, {"llm": TRAINING, "melt": melt}, nodes=[1, 2], cpu_devices=1)
+    configure(folder, {"llm": TRAINING, "melt": melt}, nodes=[1, 2], cpu_devices=1, meter=fake_meters())
     folder.wattmark(*RUN_ON_SLURM)
 
     for name in ("llm", "melt"):
@@ -87,6 +94,10 @@ def test_training_and_an_mpi_program_from_config_to_scaling_figure(folder, clust
     spread = {run.record.point.workload: run for run in folder.runs() if run.record.nodes}
     assert {row["host"] for row in folder.headlines("runs", nodes="2")} == {"node1,node2"}
     assert "on 2 procs" in (spread["melt"].folder / spread["melt"].record.artefacts["log"]).read_text()
+    watts = [float(row["whole_node_power_w"]) for row in folder.headlines("summary", workload="llm")]
+    assert watts == pytest.approx([300, 800])
+    shares = folder.table("node_shares", workload="llm")
+    assert [float(row["whole_node_power_w"]) for row in shares] == pytest.approx([300, 500])
     assert "2 replica(s) agree" in spread["llm"].record.windows[0].check.detail
     assert sorted(cluster("squeue", "--noheader", "--states=all", "--format=%D").split()) == list("1122")
     assert "nothing to measure" in folder.wattmark(*RUN_ON_SLURM, "--dry-run")
@@ -204,7 +215,7 @@ def test_a_program_that_hangs_dies_or_leaves_a_node_out_fails_and_is_retried(fol
         ),
         "lonely": command("sleep 0.5; echo rate: {nodes}"),
     }
-    configure(folder, workloads, cpu_devices=1)
+    configure(folder, workloads, cpu_devices=1, meter=fake_meters() | {"command": "sleep 0.3; cat {host}.w"})
     with cluster.job(2, *map(measure, workloads), "touch mended", measure("dies")) as wait:
         wait()
         assert not leftovers(cluster, *cluster.nodes)

@@ -139,6 +139,30 @@ def test_powers_of_different_scopes_are_not_added():
     assert "a: CPU and GPU power; b: GPU power only" in total.notes[0]
 
 
+def test_whole_node_power_is_summed_by_the_same_rule():
+    a, b = (Power(whole_node_w=watts, whole_node_meter="acpi", all_gpus_w=100) for watts in (300, 500))
+    total = summed({"a": a, "b": b})
+    assert (total.whole_node_w, total.whole_node_meter, total.all_gpus_w, total.notes) == (
+        800,
+        "acpi",
+        200,
+        [],
+    )
+    for other, why in (
+        (Power(), "b gave none"),
+        (b.model_copy(update={"whole_node_meter": "cray"}), "b: cray"),
+    ):
+        total = summed({"a": a, "b": other})
+        assert total.whole_node_w is None
+        assert why in total.notes[0]
+
+
+def test_one_controller_is_not_counted_for_every_node():
+    assert points({"job": command(SRUN)}, nodes=2, meter={"redfish": "https://{host}-bmc"})
+    with pytest.raises(UserError, match="Put {host} in the address"):
+        points({"job": command(SRUN)}, nodes=2, meter={"redfish": "https://node7-bmc"})
+
+
 @pytest.mark.parametrize(
     "other", [gpu_node(3), gpu_node(4).model_copy(update={"driver": "580"}), gpu_node(4, "Other")]
 )

@@ -21,12 +21,12 @@ def lines_of(host: str, message: Message) -> str:
 class Assembler:
     def __init__(self) -> None:
         self._pieces: dict[str, list[str]] = defaultdict(list)
-        self.last_other_line = ""  # from srun itself, or from an agent that crashed
+        self.last_error = ""  # from srun itself, or from an agent that crashed
 
     def add(self, line: str) -> tuple[str, Message] | None:
         """The host and its message, if this line completes one."""
         if not line.startswith(_PREFIX):
-            self.last_other_line = line.strip() or self.last_other_line
+            self.last_error = line.strip() if "error" in line.lower() else self.last_error
             return None
         host, is_last, piece = line.removeprefix(_PREFIX).removesuffix("\n").split(" ", 2)
         self._pieces[host].append(piece)

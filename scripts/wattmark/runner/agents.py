@@ -73,7 +73,7 @@ class Agents:
         if self._error:
             raise UserError(self._error)
         if not self._lost and (silent := self._silent()):
-            said = self._assembler.last_other_line
+            said = self._assembler.last_error
             self._lost = f"{some_of(silent)} stopped answering" + (
                 f' (srun printed "{said}").' if said else "."
             )

@@ -19,6 +19,10 @@ OTHER_CARD = "other_card"
 NODES = "nodes"
 # In a record's `software`: why another engine ran in the place of the study's.
 REASON_KEY = "engine_reason"
+ONE_METER = (
+    "a job on several nodes would count this one node's power for each of them. "
+    "Put {host} in the address, as in 'https://{host}-bmc'."
+)
 MOST_RUNS = 10_000
 TOO_MANY_RUNS = (
     f"workloads: this study has more than {MOST_RUNS:,} runs, which is the limit. "
@@ -235,6 +239,8 @@ def expand(study: Study, name: str, system: System, node: Node | None) -> list[P
         held = entry.options.model_dump(include={"duration_s"}, exclude_none=True)
         for variant in entry.workload.variants(entry.options, study.defaults, target):
             for nodes, count in _layouts(system, entry, variant, counts):
+                if nodes > 1 and system.meter and system.meter.is_of_one_node:
+                    raise UserError(f"systems.{name}.meter.redfish: {ONE_METER}")
                 which = chosen.get(count, {}) if is_placed else {}
                 settings = {**variant.settings, **shared, **held, **which, "devices": nodes * count}
                 settings |= {NODES: nodes} if nodes > 1 else {}
