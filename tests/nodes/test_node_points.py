@@ -159,7 +159,7 @@ def test_whole_node_power_is_summed_by_the_same_rule():
 
 def test_one_controller_is_not_counted_for_every_node():
     assert points({"job": command(SRUN)}, nodes=2, meter={"redfish": "https://{host}-bmc"})
-    with pytest.raises(UserError, match="Put {host} in the address"):
+    with pytest.raises(UserError, match="power for each of them"):
         points({"job": command(SRUN)}, nodes=2, meter={"redfish": "https://node7-bmc"})
 
 
