@@ -246,6 +246,7 @@ def test_the_schema_agrees_with_the_models():
 
 def test_conda_pins_what_make_pins():
     pins = set((REPOSITORY / "envs/constraints.txt").read_text().splitlines())
+    pins |= set((REPOSITORY / "envs/pytorch.txt").read_text().splitlines())
     for path in REPOSITORY.glob("envs/*.yaml"):
         packages = yaml.safe_load(path.read_text())["dependencies"][-1]["pip"]
         assert {re.sub(r"\[.*\]|;.*", "", package) for package in packages} <= pins
@@ -255,6 +256,8 @@ EVERY_KEY = """
 workloads:
   resnet50: {engine: jax, mode: training, batch_size: 8, precision: bf16, xla: true, warmup_steps: 1, steps: 2,
     tuned: false}
+  llm: {engine: pytorch, model: 8b, mode: training, batch_size: auto, sequence_length: 512, precision: fp16, tuned: false,
+    sharded: true, xla: false, warmup_steps: 1, steps: 2}
   cifar10: {engine: jax, mode: inference, batch_size: 8, precision: fp16, xla: true, warmup_steps: 1, steps: 2}
   matmul: {engine: tensorflow, size: 512, variant: dense, precision: fp64, xla: false, warmup_steps: 1, steps: 2}
   roofline: {backend: cuda, precision: int32, variant: curve, multiply_adds: [0, 8], size: 1_000_000, window_s: 1.5}
@@ -263,6 +266,8 @@ workloads:
   histogram: {backend: cuda, variant: shared, bins: 10, size: 100}
   binning: {backend: cuda, variant: sort, size: 9000, width: 2.5, block: 128, packing: 0.3, capacity: 64}
   interconnect: {backend: cuda, methods: mapped, size_mib: 64, ladder: false}
+  collectives: {engine: pytorch, collective: all_to_all, size_mib: 64, ladder: false, ranks_per_gpu: 2, xla: ,
+    warmup_steps: 1, steps: 2}
   detonation: {backend: cuda, precision: fp32, cells: 1024x362, scaling: weak, physics_cells: 192x68, courant: 0.5,
     subdomains_per_device: 2, steps_per_exchange: 4, plenum_atm: 9.5, plenum_k: 310, throat_share: 0.25, exhaust_bar: 0.9}
 """

@@ -202,7 +202,7 @@ def test_an_oversized_sweep_is_refused_before_it_is_built():
 
 def test_no_axis_can_take_the_place_of_a_column_that_means_something_else():
     columns = {*RUN_COLUMNS, *SUMMARY_COLUMNS, *REFERENCE_COLUMNS, *COST_COLUMNS, *CARD_COLUMNS}
-    assert columns - TAKEN == {"mode", "precision", "batch_size"}
+    assert columns - TAKEN == {"mode", "precision", "batch_size", "nodes"}
 
 
 def test_the_short_form_keeps_its_points():
