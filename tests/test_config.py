@@ -266,7 +266,7 @@ workloads:
   histogram: {backend: cuda, variant: shared, bins: 10, size: 100}
   binning: {backend: cuda, variant: sort, size: 9000, width: 2.5, block: 128, packing: 0.3, capacity: 64}
   interconnect: {backend: cuda, methods: mapped, size_mib: 64, ladder: false}
-  collectives: {engine: pytorch, collective: all_to_all, size_mib: 64, ladder: false, ranks_per_gpu: 2, xla: ,
+  collectives: {engine: pytorch, collective: all_to_all, size_mib: 64, ladder: false, ranks_per_gpu: 2, xla: false,
     warmup_steps: 1, steps: 2}
   detonation: {backend: cuda, precision: fp32, cells: 1024x362, scaling: weak, physics_cells: 192x68, courant: 0.5,
     subdomains_per_device: 2, steps_per_exchange: 4, plenum_atm: 9.5, plenum_k: 310, throat_share: 0.25, exhaust_bar: 0.9}

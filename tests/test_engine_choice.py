@@ -171,7 +171,10 @@ def test_a_node_out_of_sight_is_expected_to_choose_as_it_last_did(choose, softwa
 def test_a_default_study_says_what_it_leaves_out_and_a_named_workload_is_refused(choose, build, node, why):
     choice, engines = choose({"engine": "jax"}, node, pytorch=build, shares_packages=True)
     assert {name for name, _ in engines} == {"resnet50", "cifar10", "matmul"}
-    (note,) = choice.notes
+    note, *others = choice.notes
+    assert [each.split()[0] for each in others] == (
+        [] if node else ["collectives"]
+    )  # which may have two GPUs
     assert note.startswith("llm is left out.")
     assert why in note
     assert "make pytorch" in note

@@ -57,12 +57,10 @@ def case_cells(case: Case) -> Row:
     left_out += (NODES,) if case.nodes > 1 else ()
     params = {key: value for key, value in rest.items() if key not in left_out}
     params |= {key: AUTO for key in COLUMN_SETTINGS if case.asked(key) == AUTO}
-    # Another tool's log may be of several nodes without saying so.
-    is_counted = not record.imported or record.imported.format == "table"
     own_columns = {key: None if case.get(key) == AUTO else case.get(key) for key in COLUMN_SETTINGS}
     return (
         own_columns
-        | {"nodes": case.nodes if is_counted else None}
+        | {"nodes": case.nodes}
         | {axis: case.get(axis) for axis in case.axes}
         | {
             "system": case.system.name,

@@ -64,7 +64,7 @@ class Collectives(FrameworkWorkload[CollectivesOptions]):
         return "pytorch"
 
     def check_options(self, options: CollectivesOptions, defaults: Defaults) -> None:
-        if options.xla:
+        if options.xla and any(options.xla):
             raise ValueError("xla: PyTorch does not use XLA. Remove the key")
         super().check_options(options, defaults)
 
