@@ -46,6 +46,7 @@ def _cells(result: Result, rows: list[Result]) -> dict[str, str]:
     alike = [row for row in rows if row.name == result.name]
     shared = [key for key in result.with_role(Role.WORK) if all(r.get(key) == result.get(key) for r in alike)]
     devices = "CPU" if result.is_cpu else counted(result.devices, "GPU")
+    devices += result.on_nodes
     remarks = in_words(result.flags, "; "), "" if result.value else with_quotes(result.notes)
     cells = {
         "Work": clipped(result.describe(but=("devices", *shared))),
@@ -60,8 +61,11 @@ def _cells(result: Result, rows: list[Result]) -> dict[str, str]:
     if power := result.power.node_w:
         scope = POWER_SCOPES.get(result.power.scope or "", "scope not stated")
         cells["Power"] = f"{power.median:,.0f} W{bracketed(scope)}"
-    if energy := energy_of(result):
+    if (whole := result.whole_node) and whole.node_w:
+        cells["Power"] = joined(cells.get("Power"), f"{whole.node_w.median:,.0f} W (whole node)", joint="; ")
+    if energy := energy_of(result, result.widest_power):
         cells["Energy"] = f"{energy_amount(energy.joules.median)} {energy.piece}"
+        cells["Energy"] += " (whole node)" if result.whole_node else ""
     return cells
 
 

@@ -107,7 +107,7 @@ def accounts(results: Results) -> Iterator[Account]:
                 "Runs": _origins(runs),
                 "Measured, UTC": dates(runs),
                 "Effort": joined(*sorted({run.record.effort or "" for run in runs})),
-                "Hosts": joined(*sorted({run.record.node.host for run in runs if run.record.node})),
+                "Hosts": joined(*sorted({node.host for run in runs for node in run.record.every_node})),
                 **_hardware(runs),
             }
             series = "imported" if runs[0].series == IMPORTED_SERIES else f"series {runs[0].series}"
@@ -136,6 +136,8 @@ def config_text(study: Study) -> str:
     for system in sections.values():
         secrets |= Secrets.in_settings(system)
         system.pop("slurm", None)  # accounts and partitions say nothing of a result
+        if meter := system.get("meter"):  # its address is private, and its command may hold a password
+            system["meter"] = {key: HIDDEN for key in ("redfish", "command") if key in meter}
         for name, value in system.get("env", {}).items():
             system["env"][name] = value if is_switch(name, value) else HIDDEN
         system |= {"setup": HIDDEN} if "setup" in system else {}

@@ -9,6 +9,7 @@ from wattmark.results.references import Reference
 from wattmark.results.result import Measurement, Result
 from wattmark.results.sample import Sample
 from wattmark.results.spread import Spread
+from wattmark.study.points import NODES
 from wattmark.workloads.base import AUTO
 
 Row = dict[str, Any]
@@ -17,11 +18,14 @@ POINT_COLUMNS = [
     *("system", "series", "workload", "engine", "backend", "mode", "devices", "device_ids", "batch_size"),
     *("precision", "xla", "variant", "params", "metric", "unit"),
 ]
+WHOLE_NODE_COLUMNS = ["whole_node_power_w", "whole_node_energy_j", "whole_node_meter"]
 RUN_COLUMNS = [
     *POINT_COLUMNS,
     *("repeat", "status", "value", "better", "power_w", "power_scope", "gpu_power_w", "per_watt", "origin"),
     *("flags", "device_kind", "energy_j", "window_s", "idle_power_w", "effort", "headline", "point"),
     *("measured_at", "host", "notes", "record", "case", "burst", "edition"),
+    *WHOLE_NODE_COLUMNS,
+    "nodes",
 ]
 _RESULT_COLUMNS = [
     *POINT_COLUMNS,
@@ -30,7 +34,7 @@ _RESULT_COLUMNS = [
     *("per_gpu_watt", "energy_j", "idle_power_w", "effort", "headline", "in_study", "point", "measured_at"),
     *("notes", "kind", "case", "burst", "window"),
 ]
-SUMMARY_COLUMNS = [*_RESULT_COLUMNS, "other_card", "edition", "current"]
+SUMMARY_COLUMNS = [*_RESULT_COLUMNS, "other_card", "edition", "current", *WHOLE_NODE_COLUMNS, "nodes"]
 REFERENCE_COLUMNS = [*_RESULT_COLUMNS, "label", "source", "credit", "licence"]
 
 
@@ -50,11 +54,13 @@ def case_cells(case: Case) -> Row:
     # An import's `protocol` parts points as `device_ids` does, and a curve may span several.
     left_out = (*COLUMN_SETTINGS, *(["protocol"] if record.imported else []))
     left_out += ("imported_from",) if case.source.kind == "reference" else ()
+    left_out += (NODES,) if case.nodes > 1 else ()
     params = {key: value for key, value in rest.items() if key not in left_out}
     params |= {key: AUTO for key in COLUMN_SETTINGS if case.asked(key) == AUTO}
     own_columns = {key: None if case.get(key) == AUTO else case.get(key) for key in COLUMN_SETTINGS}
     return (
         own_columns
+        | {"nodes": case.nodes}
         | {axis: case.get(axis) for axis in case.axes}
         | {
             "system": case.system.name,
@@ -97,6 +103,9 @@ def run_rows(sample: Sample) -> Iterator[Row]:
         "energy_j": sample.energy_j,
         "window_s": sample.window_s,
         "notes": sample.notes,
+        "whole_node_power_w": power.whole_node_w,
+        "whole_node_energy_j": sample.whole_node_energy_j,
+        "whole_node_meter": power.whole_node_meter if power.whole_node_w else None,
     }
     for name, unit in sample.units.items():
         stated = sample.stated(name)
@@ -133,6 +142,8 @@ def result_row(result: Result, measurement: Measurement | None = None) -> Row:
             "idle_power_w": power.idle_w,
             "notes": result.notes,
         }
+        if (whole := result.whole_node) and whole.node_w:
+            row |= zip(WHOLE_NODE_COLUMNS, (whole.node_w.median, whole.energy_j, whole.meter), strict=True)
     if isinstance(system := result.system, Reference):
         row |= vars(system.credits[result.point.key]) | {"label": system.label}
     return row
