@@ -1,6 +1,6 @@
 from wattmark.workflow import snakemake_report
 
-TABLES = "runs summary systems traces endurance links topology references cost gpus".split()
+TABLES = "runs summary systems traces endurance links topology references cost gpus nodes".split()
 
 
 # All that is drawn rests on this one list, even if another invocation is adding records.

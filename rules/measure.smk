@@ -2,7 +2,7 @@
 
 
 wildcard_constraints:
-    system="[^/]+",
+    system="[^/]+(/[^/]+)?",  # a node of a fleet is SYSTEM/NODE
     repeat="[0-9]+",
 
 

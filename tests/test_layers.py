@@ -30,7 +30,7 @@ LAYERS = [
     {"tables"},
     {"plots", "findings"},
     {"poster", "report", "sharing", "workloads.*.plots"},
-    {"workflow"},
+    {"workflow", "acceptance"},
     {"commands", "doctor"},
     {"cli"},
     {"boot", "__main__"},

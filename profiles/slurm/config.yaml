@@ -1,6 +1,7 @@
 # snakemake --profile profiles/slurm all, or: wattmark run --profile slurm
 executor: slurm
-jobs: 32
+# Enough for a fleet's nodes side by side. Any other system has one job at a time.
+jobs: 500
 local-cores: 4
 # Receipts cross a network file system.
 latency-wait: 60

@@ -18,6 +18,7 @@ DEFAULT_CORES = "8"
 MODULES = {
     "importing": ("inspect", "import"),
     "comparing": ("compare",),
+    "accepting": ("accept",),
     "exporting": ("export",),
     "measuring": ("measure", "pull"),
     "drawing": ("list-records", "tables", "figures", "poster", "report"),

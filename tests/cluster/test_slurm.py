@@ -141,5 +141,5 @@ SINFO = "cpu*|(null)|(null)\ngpu|a,nvlink|gpu:v100:8(S:0-1),gpu:t4:2(S:0,1)\ngpu
     ],
 )
 def test_all_of_a_nodes_gpus_are_asked_for(monkeypatch, system, gres):
-    monkeypatch.setattr(asking, "_ask", lambda *argv: SINFO)
+    monkeypatch.setattr(asking, "ask", lambda *argv: SINFO)
     assert asking.gres(System.model_validate(system), ask_slurm=True) == gres

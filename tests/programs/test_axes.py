@@ -14,9 +14,9 @@ from support.records import gpu_node
 from wattmark.errors import UserError
 from wattmark.study.loading import load_study
 from wattmark.study.points import expand
-from wattmark.tables.cards import CARD_COLUMNS
 from wattmark.tables.cost import COST_COLUMNS
 from wattmark.tables.measurements import REFERENCE_COLUMNS, RUN_COLUMNS, SUMMARY_COLUMNS
+from wattmark.tables.peers import CARD_COLUMNS
 from wattmark.workloads.command.axes import TAKEN
 from wattmark.workloads.command.placeholders import in_shell
 

@@ -10,13 +10,13 @@ from tabulate import tabulate
 
 from wattmark.commands.selection import Selection
 from wattmark.errors import UserError
-from wattmark.results.cards import card_lines
 from wattmark.results.comparison import FailOn, Judged, compare
 from wattmark.results.differences import differences
 from wattmark.results.energy import energies_of, energy_verdict
 from wattmark.results.failures import failure_text
 from wattmark.results.inputs import changed_inputs
 from wattmark.results.pairing import Pair
+from wattmark.results.peers import concern_lines
 from wattmark.results.results import Results
 from wattmark.results.sample import Sample
 from wattmark.results.score import Score, scores_of
@@ -110,7 +110,7 @@ def _side(series: Series) -> Data:
         "series": series.selection.series,
         "axes": series.selection.values,
         "bursts": bursts,
-        "cards": card_lines(results.cards),
+        "cards": concern_lines(results.cards),
     }
 
 

@@ -3,23 +3,28 @@
 import argparse
 import logging
 import os
+import socket
+from dataclasses import replace
 from functools import partial
 
-from wattmark import paths
+from wattmark import host_lists, paths
 from wattmark.commands import job
 from wattmark.errors import UserError
 from wattmark.files import is_running
-from wattmark.records.store import Store
+from wattmark.records.model import Record
+from wattmark.records.store import Store, parts_of_name
 from wattmark.runner import images
 from wattmark.runner.host_lock import host_lock
 from wattmark.runner.sweep import Assignment, OutOfTimeError, Sweep
 from wattmark.sensors.machine import probe
+from wattmark.study import fleets
 from wattmark.study.config import Study, System
 from wattmark.study.placement import systems_of
 from wattmark.study.points import workload_entries
 from wattmark.study.rereading import store_rereads
 from wattmark.validation import suggest
 from wattmark.workflow import folder_lock, slurm
+from wattmark.workflow.fleet_planning import EVERY_WORKLOAD
 from wattmark.workflow.plan import Plan
 
 # sysexits.h's "try again": Snakemake's retry asks for the next allocation.
@@ -32,11 +37,34 @@ def _system(name: str | None, plan: Plan) -> tuple[str, System]:
     if name in plan.systems:
         return name, plan.systems[name].system
     systems = systems_of(plan.study, probe().node)
-    if name is None and len(systems) == 1:
-        return next(iter(systems.items()))
-    if name not in systems:
-        raise UserError(f"--system: name one of the study's systems. {suggest(name or '', systems)}")
+    configured = plan.study.systems or systems
+    name = next(iter(configured)) if name is None and len(configured) == 1 else name
+    members = [each for each in systems if name in (each, parts_of_name(each)[0])]
+    if not members:
+        raise UserError(f"--system: name one of the study's systems. {suggest(name or '', configured)}")
+    name = max(members, key=_is_this_host)
     return name, systems[name]
+
+
+def _is_this_host(name: str) -> bool:
+    """Of a fleet's node. Slurm's name for a host may not be its own."""
+    ours = (socket.gethostname(), os.environ.get("SLURMD_NODENAME", ""))
+    return any(host_lists.is_same_host(parts_of_name(name)[1] or "?", host) for host in ours)
+
+
+def _sweep(assignment: Assignment) -> list[Record]:
+    """A fleet's node has one job for all of its sweeps, the first repeats first."""
+    sweeps, made = [assignment], list[Record]()
+    if assignment.workload == EVERY_WORKLOAD:
+        entries = workload_entries(assignment.study, assignment.name, assignment.system)
+        runnable = (
+            e.name for e in entries if not e.workload.tool(e.options, assignment.study.defaults).problem
+        )
+        names, repeats = dict.fromkeys(runnable), range(1, assignment.repeat + 1)
+        sweeps = [replace(assignment, workload=name, repeat=repeat) for repeat in repeats for name in names]
+    for sweep in sweeps:
+        Sweep(sweep, made).run()
+    return made
 
 
 def _pull(references: set[str | None], system: System) -> None:
@@ -63,22 +91,20 @@ def measure(options: argparse.Namespace, plan: Plan) -> int:
         with folder_lock.take_turn():
             store_rereads(plan.study, paths.RESULTS, plan.id)
         newest = Store(paths.RESULTS).newest_series(name)
-        is_rerun = name in plan.study.rerun and newest > 0
+        is_rerun = fleets.is_named(name, plan.study.rerun) and newest > 0
         series = (newest + 1, "rerun= asked for it") if is_rerun else (1, "first series")
-        sweep = Sweep(assignment(*series))
-        sweep.run()
-        if not sweep.made:
+        if not (made := _sweep(assignment(*series))):
             log.info("%s: repeat %d of %s is complete already.", name, options.repeat, options.workload)
-        return int(any(record.status not in ("ok", "skipped") for record in sweep.made))
+        return int(any(record.status not in ("ok", "skipped") for record in made))
 
     planned = plan.systems[name]
     assignment = partial(assignment, planned.series, planned.series_reason)
     try:
         if planned.where == "slurm":
             slurm.use_every_cpu()
-            Sweep(assignment(expects_gpus=bool(planned.gres), deadline_s=slurm.allocation_deadline_s())).run()
+            _sweep(assignment(expects_gpus=bool(planned.gres), deadline_s=slurm.allocation_deadline_s()))
         else:
-            Sweep(assignment(keep_going=partial(is_running, plan.main_pid))).run()
+            _sweep(assignment(keep_going=partial(is_running, plan.main_pid)))
     except OutOfTimeError:
         log.info("This allocation is nearly over. The sweep continues in the next.")
         return CONTINUE_LATER
@@ -86,19 +112,25 @@ def measure(options: argparse.Namespace, plan: Plan) -> int:
         # The job succeeds: a retry would meet the same, and the figures are still to be drawn.
         log.error("%s: %s", name, error)
         plan.note_problem(f"{name}: {error}")
+        fleets.note_obstacle(name, str(error))
     return 0
 
 
 def _prepare_by_hand(study: Study, name: str, system: System, workload: str, repeat: int) -> None:
     """What planning and the rule `pull_image` do for a job."""
-    is_vouched_for = name in study.only or "SLURM_JOB_ID" in os.environ
+    if system.each_node and not _is_this_host(name):
+        raise UserError(
+            f"This host, {socket.gethostname()}, is not the node {name}. Run the command on that node, or "
+            "add this host to `each_node`."
+        )
+    is_vouched_for = system.each_node or name in study.only or "SLURM_JOB_ID" in os.environ
     if system.slurm and not (is_vouched_for or (system.match and (system.match.gpu or system.match.host))):
         raise UserError(
             f"{name} is a Slurm system, and this host may be a login node. Run the command inside an "
             f"allocation, or add --config only={name} to measure this host as {name}."
         )
     entries = workload_entries(study, name, system)
-    if not (ours := [entry for entry in entries if entry.name == workload]):
+    if not (ours := [entry for entry in entries if workload in (entry.name, EVERY_WORKLOAD)]):
         names = [entry.name for entry in entries]
         raise UserError(f"--workload: the study has none named {workload!r}. {suggest(workload, names)}")
     if not 1 <= repeat <= study.repeats:
@@ -114,6 +146,6 @@ def add_to(commands: job.Commands) -> None:
     pulling = job.add(commands, "pull", pull, "pull a system's container images")
     for parser in (measuring, pulling):
         parser.add_argument("--system", help="its name in the config; a study's only one needs no naming")
-    measuring.add_argument("--workload", required=True, help="its name in the config")
+    measuring.add_argument("--workload", required=True, help=f"its name in the config, or {EVERY_WORKLOAD}")
     measuring.add_argument("--repeat", type=int, default=1, help="missing earlier ones are made too")
     pulling.add_argument("--image", help="only this one, by its name in .wattmark/images/")

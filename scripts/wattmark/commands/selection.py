@@ -55,7 +55,12 @@ def _named_series(store: Store, name: str) -> tuple[str, int]:
     if not (systems := store.systems()):
         remedy = "Measure or import a system, or name another folder with --results."
         raise UserError(f"There are no records in {store.root}. {remedy}")
-    if system not in systems:
+    if system in systems and not store.series_of(system):
+        node = store.members(system)[1]
+        raise UserError(
+            f"{system} is a fleet. Name one of its nodes, as in {node}, or use `wattmark accept`."
+        )
+    if system not in systems and system not in store.members(system.partition("/")[0])[1:]:
         raise UserError(f"There is no system named {system!r} in {store.root}. {suggest(system, systems)}")
     filled = [series for series in store.series_of(system) if store.run_folders(system, series)]
     if not filled:

@@ -2,6 +2,7 @@
 
 from wattmark.findings.faults import drops, failures, slow_cards, slow_links, wiring_faults
 from wattmark.findings.finding import Finding
+from wattmark.findings.fleet import fleet_spreads
 from wattmark.findings.hardware import link_classes, peaks
 from wattmark.findings.programs import choices, energy, parallel_scaling
 from wattmark.findings.subjects import subjects_of
@@ -20,7 +21,7 @@ _OF_EACH_SUBJECT = (
     costs,
     tuning,
 )
-_OF_THE_STUDY = (peaks, link_classes, slow_cards, slow_links, wiring_faults, drops, failures)
+_OF_THE_STUDY = (peaks, link_classes, fleet_spreads, slow_cards, slow_links, wiring_faults, drops, failures)
 
 
 def findings(results: Results) -> list[Finding]:

@@ -7,9 +7,9 @@ from wattmark.findings.finding import Evidence, Finding, Importance
 from wattmark.findings.subjects import quotable
 from wattmark.findings.wording import devices, doubts, flagged, system, work
 from wattmark.records.flags import DID_NOT_TRAIN
-from wattmark.results.cards import card_concerns
 from wattmark.results.case import held_text
 from wattmark.results.grouping import grouped
+from wattmark.results.peers import concerns
 from wattmark.results.result import Result
 from wattmark.results.results import Results
 from wattmark.results.topology import parts_of
@@ -22,7 +22,7 @@ LEAST_DROP_OF_ONE_RUN_PERCENT = 10
 NEAR_ITS_KIND = 0.98  # a slow link whose best run reaches this share may only have been disturbed
 
 
-def _first_few(lines: list[str], table: str) -> str:
+def first_few(lines: list[str], table: str) -> str:
     more = len(lines) - MOST_NAMED
     return sentences(*lines[:MOST_NAMED], f"{more} more are in {table}." if more > 0 else "")
 
@@ -38,7 +38,7 @@ def slow_links(results: Results) -> Iterator[Finding]:
     for own in grouped(worst_first, lambda link: link.result.system):
         links = [first for first, *_ in grouped(own, lambda link: (link.source, link.target))]
         evidence = tuple(Evidence.of(link.result) for link in links)
-        named = _first_few([link.finding or "" for link in links], "links.csv")
+        named = first_few([link.finding or "" for link in links], "links.csv")
         text = sentences(f"On {system(links[0].result)}, {named}", doubts(*evidence))
         yield Finding("Slow links", counted(len(links), "slow link"), text, True, Importance.FAULT, evidence)
 
@@ -48,17 +48,17 @@ def slow_cards(results: Results) -> Iterator[Finding]:
     for checks in grouped(trained, lambda check: check.subject.result.system):
         name = system(checks[0].subject.result)
         verdicts = [verdict for check in checks for verdict in check.verdicts]
-        count = len({verdict.card for verdict in verdicts})
-        if faults := [worst for worst, *_ in card_concerns(checks) if worst.is_fault]:
+        count = len({verdict.peer for verdict in verdicts})
+        if faults := [worst for worst, *_ in concerns(checks) if worst.is_fault]:
             evidence = tuple(Evidence.of(e.score.result, e.score.metric.name) for e in faults if e.score)
             # The cards of a group share one sentence.
-            lines = _first_few(list(dict.fromkeys(each.finding or "" for each in faults)), "gpus.csv")
+            lines = first_few(list(dict.fromkeys(each.finding or "" for each in faults)), "gpus.csv")
             text = sentences(f"On {name}, {lines.replace('The cards', 'the cards', 1)}", doubts(*evidence))
             is_split = all(each.word == "differs" for each in faults)
             headline = "The GPUs differ" if is_split else f"{len(faults)} of {count} GPUs amiss"
             yield Finding("Each GPU", headline, text, True, Importance.FAULT, evidence)
         elif count > 1:
-            unsure = len({verdict.card for verdict in verdicts if verdict.word == "unclear"})
+            unsure = len({verdict.peer for verdict in verdicts if verdict.word == "unclear"})
             text = sentences(
                 f"On {name}, none of {count} GPUs is clearly slower than the others on the same work.",
                 f"For {unsure} of them the runs are too few or too spread to be sure." if unsure else "",
@@ -72,7 +72,7 @@ def slow_cards(results: Results) -> Iterator[Finding]:
 def wiring_faults(results: Results) -> Iterator[Finding]:
     for each in results.systems:
         if faults := [part.finding for part in parts_of(each, results.links) if part.finding]:
-            text = f"{each.label} is not wired as it could be. {_first_few(faults, 'topology.csv')}"
+            text = f"{each.label} is not wired as it could be. {first_few(faults, 'topology.csv')}"
             yield Finding("Wiring", counted(len(faults), "wiring fault"), text, True, Importance.FAULT)
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from wattmark.errors import UserError
 from wattmark.plots import power, speed, traces
-from wattmark.plots.each_gpu import each_gpu
 from wattmark.plots.looks import short
 from wattmark.plots.model import Plot
+from wattmark.plots.peers import each_gpu, each_node
 from wattmark.plots.subject import Subject, is_own
 from wattmark.plots.topology import topology
 from wattmark.results.case import settings_text
@@ -34,6 +34,7 @@ STANDARD: dict[str, Maker] = {
     "per_watt": power.per_watt,
     "cost": power.cost,
     "each_gpu": each_gpu,
+    "each_node": each_node,
     "endurance": traces.endurance,
     "trace": traces.trace,
 }
@@ -48,15 +49,14 @@ def plot_names() -> set[str]:
 
 
 def _makers(workload: Workload[Any]) -> dict[str, Maker]:
-    """Those that it declares, and those that the config asks for by a price, `each_gpu` or `duration_s`."""
+    """Those that it declares, and those that the config asks for by a key such as `each_gpu`."""
     known = STANDARD | (importlib.import_module(workload.plots_module).PLOTS if workload.plots_module else {})
     if unknown := [name for name in workload.plots if name not in known]:
         raise UserError(
             f"The workload {workload.kind} names the plot `{unknown[0]}`. There are: {', '.join(known)}."
         )
-    asked_for = (
-        ["cost", "each_gpu", "endurance"] if "per_watt" in workload.plots else ["each_gpu", "endurance"]
-    )
+    asked_for = ["cost"] if "per_watt" in workload.plots else []
+    asked_for += ["each_node", "each_gpu", "endurance"]
     return {name: known[name] for name in (*workload.plots, *asked_for)}
 
 

@@ -103,6 +103,8 @@ def card(system: System, results: Results) -> dict[str, Any]:
     parts, origins = parts_of(system, results.links), {run.record.origin for run in system.runs}
     facts = _probed_facts(system, parts) if parts else _logged_facts(system, results)
     facts += _program_facts(system, results)
+    fleets = (fleet for fleet in results.fleets if fleet.system is system)
+    facts[:0] = (f"{counted(len(fleet.members), 'node')}, each with:" for fleet in fleets)
     if not parts and (gpu_count := system.hardware.gpu_count or 0) <= MOST_UNWIRED_GPUS:
         parts = [Part("", "gpu", f"gpu{index}") for index in range(gpu_count)]
     fault_count = sum(bool(part.finding) for part in parts)

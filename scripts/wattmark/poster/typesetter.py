@@ -9,6 +9,8 @@ import typst
 
 from wattmark.plots.svg import FONT_FILES, printable
 
+POSTER = Path(__file__).with_name("poster.typ")
+
 
 def _printable(value: Any) -> Any:
     if isinstance(value, dict):
@@ -33,7 +35,8 @@ class Typesetter:
     def measure(self, data: dict[str, Any]) -> Any:
         return json.loads(self._compiler("measure.typ", data).query("<measured>", field="value", one=True))
 
-    def pdf(self, data: dict[str, Any]) -> bytes:
-        content = self._compiler("poster.typ", data).compile(format="pdf")
+    def pdf(self, data: dict[str, Any], template: Path = POSTER) -> bytes:
+        shutil.copyfile(template, self.folder / template.name)
+        content = self._compiler(template.name, data).compile(format="pdf")
         assert isinstance(content, bytes)
         return content

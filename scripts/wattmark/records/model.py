@@ -33,6 +33,8 @@ class Gpu(Stored):
     memory_bytes: int | None = None
     power_limit_w: float | None = None
     bandwidth_gb_s: float | None = None  # nominal, of its own memory
+    serial: str | None = None
+    firmware: str | None = None  # the video BIOS
 
 
 class Device(Stored):
@@ -191,6 +193,32 @@ class Absence(Stored):
     reason: str
 
 
+class GpuHealth(Stored):
+    """One card during one run. Its counters are read before and after. None is what could not be read."""
+
+    gpu_index: int
+    is_lost: bool = False  # it answered before the run, and not after
+    has_ecc: bool | None = None
+    uncorrected_errors: int | None = None  # since the driver was loaded
+    pending_remaps: int | None = None  # rows or pages that wait for a reset to be taken out of use
+    failed_remaps: int | None = None
+    pcie_replays: int | None = None  # during the run
+    links_up: int | None = None  # NVLink or xGMI: the fewer of before and after
+    links_down: int | None = None
+    link_errors: int | None = None  # during the run, on its worst link
+    # The best that was seen during the run, since an idle link slows down. Then what it should reach.
+    pcie_width: int | None = None
+    pcie_generation: int | None = None
+    pcie_full_width: int | None = None
+    pcie_full_generation: int | None = None
+    was_busy: bool = False  # when the link was read
+    # Over the timed work, for a card that was in use. A share is of the readings.
+    clock_mhz: float | None = None  # the mean
+    temperature_c: float | None = None  # the highest
+    thermal_share: float | None = None
+    hardware_slowdown_share: float | None = None
+
+
 class Hardware(Stored):
     """What another tool's output says of its machine, which is too little for a `Node`."""
 
@@ -243,3 +271,4 @@ class Record(Stored):
     imported: Imported | None = None
     replaces: str | None = None  # the folder name of this run as earlier patterns read it
     secrets_hidden: bool = False  # by the runner, which also knew those that `setup` read
+    health: list[GpuHealth] = []

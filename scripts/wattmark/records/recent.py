@@ -21,11 +21,11 @@ class Recent:
 
 
 def point_folders(store: Store, system: str, series: int) -> list[Path]:
-    return sorted((store.root / system / f"series-{series}").glob("[!.]*/[!.]*/"))
+    return sorted((store.folder_of(system) / f"series-{series}").glob("[!.]*/[!.]*/"))
 
 
 def point_folder(store: Store, system: str, series: int, point: Point) -> Path:
-    return store.root / system / f"series-{series}" / point.workload / point.key
+    return store.folder_of(system) / f"series-{series}" / point.workload / point.key
 
 
 def read_recent(folder: Path, repeats: Iterable[int]) -> Recent:

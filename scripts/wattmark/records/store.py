@@ -1,15 +1,17 @@
 """Records on disk: results/SYSTEM/series-N/WORKLOAD/POINT/RUN/record.json.
 
 A record's place names its system and series, so renaming or copying a folder needs no edit.
+Each node of a fleet has series of its own, in results/SYSTEM/node=NODE/, and is named SYSTEM/NODE.
 """
 
+import functools
 import json
 import re
 import shutil
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,7 +19,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from wattmark.files import write_by_rename
-from wattmark.records.model import FORMAT_VERSION, Point, Record
+from wattmark.records.model import FORMAT_VERSION, Node, Point, Record
 from wattmark.records.old_records import as_meant
 from wattmark.records.secrets import Secrets, without_secrets
 
@@ -26,6 +28,17 @@ LOG_FILE = "log.txt"
 SERIES_FOLDER = re.compile(r"series-(0|[1-9][0-9]*)")
 IMPORTED_SERIES = 0  # below every measured one, so that no run resumes it
 DEEPEST_NESTING = 32  # a sound record has about six levels
+NODE_PREFIX = "node="  # no system's name has an equals sign
+
+
+def member_name(system: str, node: str | None) -> str:
+    return f"{system}/{node}" if node else system
+
+
+def parts_of_name(name: str) -> tuple[str, str | None]:
+    """The system and, for one node of a fleet, the node."""
+    system, _, node = name.partition("/")
+    return system, node or None
 
 
 @dataclass(frozen=True)
@@ -35,11 +48,17 @@ class Run:
 
     @property
     def system(self) -> str:
-        return self.folder.parents[3].name
+        return self.folder.parts[-6 if self.node else -5]
+
+    @property
+    def node(self) -> str | None:
+        """In a fleet."""
+        name = self.folder.parts[-5]
+        return name.removeprefix(NODE_PREFIX) if name.startswith(NODE_PREFIX) else None
 
     @property
     def series(self) -> int:
-        return int(self.folder.parents[2].name.removeprefix("series-"))
+        return int(self.folder.parts[-4].removeprefix("series-"))
 
 
 @dataclass
@@ -94,6 +113,12 @@ def parse_json(content: bytes) -> Any:
     raise too_deep
 
 
+@functools.lru_cache(maxsize=256)
+def _shared_node(description: str) -> Node:
+    """A node's runs all describe it alike, and the description is most of a record's memory."""
+    return Node.model_validate(json.loads(description))
+
+
 def _read(path: Path) -> Record:
     stored = parse_json(path.read_bytes())
     version = stored.get("format_version") if isinstance(stored, dict) else None
@@ -102,6 +127,8 @@ def _read(path: Path) -> Record:
             f"its format version is {version}, and this Wattmark reads {FORMAT_VERSION}. "
             "If a newer Wattmark wrote it, upgrade"
         )
+    with suppress(ValidationError):  # the whole record's error names the field
+        stored["node"] = _shared_node(json.dumps(stored.get("node")))
     record = Record.model_validate(stored)
     if record.point.key != path.parents[1].name:
         raise ValueError("its settings are not those of the folder that it is in")
@@ -129,10 +156,24 @@ class Store:
         self.root = root
 
     def systems(self) -> list[str]:
-        return [folder.name for folder in _subfolders(self.root) if self.series_of(folder.name)]
+        names = (folder.name for folder in _subfolders(self.root))
+        return [name for name in names if any(map(self.series_of, self.members(name)))]
+
+    def folder_of(self, name: str) -> Path:
+        """Of a system, or of a fleet's node. The methods that follow take the name of either."""
+        system, node = parts_of_name(name)
+        return self.root / system / f"{NODE_PREFIX}{node}" if node else self.root / system
+
+    def nodes_of(self, system: str) -> list[str]:
+        names = (folder.name for folder in _subfolders(self.folder_of(system)))
+        return [name.removeprefix(NODE_PREFIX) for name in names if name.startswith(NODE_PREFIX)]
+
+    def members(self, system: str) -> list[str]:
+        """The names under which a system has series: its own, and each of its nodes'."""
+        return [member_name(system, node) for node in (None, *self.nodes_of(system))]
 
     def series_of(self, system: str) -> list[int]:
-        matches = (SERIES_FOLDER.fullmatch(folder.name) for folder in _subfolders(self.root / system))
+        matches = (SERIES_FOLDER.fullmatch(folder.name) for folder in _subfolders(self.folder_of(system)))
         return sorted(int(match[1]) for match in matches if match)
 
     def newest_series(self, system: str) -> int:
@@ -143,7 +184,11 @@ class Store:
         write_by_rename(self._series_folder(system, series) / "opened.txt", f"{reason}\n".encode())
 
     def all_run_folders(self) -> list[Path]:
-        return [folder for system in self.systems() for folder in self.system_run_folders(system)]
+        return [folder for system in self.systems() for folder in self.fleet_run_folders(system)]
+
+    def fleet_run_folders(self, system: str) -> list[Path]:
+        """With those of its nodes."""
+        return [folder for name in self.members(system) for folder in self.system_run_folders(name)]
 
     def system_run_folders(self, system: str) -> list[Path]:
         return [folder for series in self.series_of(system) for folder in self.run_folders(system, series)]
@@ -177,7 +222,7 @@ class Store:
         return Run(draft.rename(draft.with_name(name)), record)
 
     def _series_folder(self, system: str, series: int) -> Path:
-        return self.root / system / f"series-{series}"
+        return self.folder_of(system) / f"series-{series}"
 
     def _point_folder(self, system: str, series: int, point: Point) -> Path:
         return self._series_folder(system, series) / point.workload / point.key

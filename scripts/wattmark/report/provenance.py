@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from wattmark import host_lists
 from wattmark.records.credentials import is_switch
 from wattmark.records.secrets import HIDDEN, Secrets
 from wattmark.records.store import IMPORTED_SERIES, Run
@@ -99,6 +100,11 @@ def _opened_because(run: Run) -> str:
     return ""
 
 
+def _hosts(runs: list[Run]) -> str:
+    hosts = sorted({run.record.node.host for run in runs if run.record.node})
+    return host_lists.fold(hosts) if runs[-1].node else joined(*hosts)
+
+
 def accounts(results: Results) -> Iterator[Account]:
     for system in results.systems:
         for runs in sorted(grouped(system.runs, lambda run: run.series), key=lambda runs: runs[0].series):
@@ -107,7 +113,7 @@ def accounts(results: Results) -> Iterator[Account]:
                 "Runs": _origins(runs),
                 "Measured, UTC": dates(runs),
                 "Effort": joined(*sorted({run.record.effort or "" for run in runs})),
-                "Hosts": joined(*sorted({run.record.node.host for run in runs if run.record.node})),
+                "Hosts": _hosts(runs),
                 **_hardware(runs),
             }
             series = "imported" if runs[0].series == IMPORTED_SERIES else f"series {runs[0].series}"
@@ -121,6 +127,7 @@ def systems(results: Results) -> Grid | None:
     for system in results.systems:
         hardware = system.hardware
         row: Row = {"System": system.label, "Name": "" if system.name == system.label else system.name}
+        row["Nodes"] = next((len(each.members) for each in results.fleets if each.system is system), None)
         row |= {"CPU": hardware.cpu, "GPU": hardware.gpus, "GPUs": hardware.gpu_count}
         row |= {"Driver": hardware.driver, joined("Price", results.study.currency): system.config.price}
         rows.append(row | {"Runs": _origins(system.runs) or "none yet"})

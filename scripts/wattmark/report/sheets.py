@@ -12,6 +12,7 @@ from wattmark.results.cost import Cost
 from wattmark.results.energy import energies_of
 from wattmark.results.grouping import grouped
 from wattmark.results.links import Link
+from wattmark.results.peers import PeerCheck
 from wattmark.results.references import Reference
 from wattmark.results.result import Measurement, Result
 from wattmark.results.results import Results
@@ -200,19 +201,23 @@ def cost(results: Results) -> list[Grid]:
     return list(filter(None, [*grids, grid("Energy and cost to solution", solved)]))
 
 
-def cards(results: Results) -> Grid | None:
+def peers(checks: list[PeerCheck], title: str, table: str) -> Grid | None:
     """Faults first, and the verdict to the left, since the table is both long and wide."""
-    verdicts = [(check.subject, verdict) for check in results.cards for verdict in check.verdicts]
+    verdicts = [(check.subject, verdict) for check in checks for verdict in check.verdicts]
+    verdicts.sort(key=lambda pair: (not pair[1].is_fault, not pair[1].finding))
     rows = []
-    for subject, each in sorted(verdicts, key=lambda pair: (not pair[1].is_fault, not pair[1].finding)):
-        card, score, change = each.card, each.score, each.change_percent
-        row: Row = {"System": system(subject.result), "GPU": card.gpu, "Verdict": each.word}
+    for subject, each in verdicts[:MOST_OTHER_ROWS]:
+        card, score, change = each.peer, each.score, each.change_percent
+        is_of_a_fleet = subject.result.system.is_fleet
+        row: Row = {"System": system(subject.result), "Node": card.host if is_of_a_fleet else None}
+        row |= {"GPU": card.gpu, "Verdict": each.word}
         row |= {"Against the others, %": change and (round(change, 1) or 0), "Work": subject.describe()}
         row |= _spread(score.metric if score else None)
         row["GPU power, W"] = score.result.power.gpus_in_use_w if score and score.is_headline else None
         row |= _flags(score.metric.flags if score else frozenset())
-        rows.append(row | {"Host": card.host, "PCI address": card.pci_address})
-    return grid("Each card on the same work", rows)
+        rows.append(row | {"Host": None if is_of_a_fleet else card.host, "PCI address": card.pci_address})
+    left_out = len(verdicts) - len(rows)
+    return grid(title, rows, f"{left_out:,} more rows are in {table}." if left_out else "")
 
 
 def references(results: Results) -> tuple[Grid | None, Grid | None]:
@@ -241,20 +246,30 @@ def flags(results: Results) -> Grid | None:
 
 def without_a_number(results: Results) -> tuple[Grid | None, Grid | None]:
     """Runs that failed, and what does not fit or is not available. Like ones share a row."""
-    finished = {(each.system, each.series, each.point.key) for each in results.samples if each.values}
+    finished = {
+        (each.system, each.run.node, each.series, each.point.key) for each in results.samples if each.values
+    }
     lacking = (sample for sample in results.samples if not sample.values)
     failed, no_fault = list[Row](), list[Row]()
     for same in grouped(
-        lacking, lambda s: (s.system, s.series, s.point.key, s.window_key, s.status, s.notes)
+        lacking, lambda s: (s.system, s.run.node, s.series, s.point.key, s.window_key, s.status, s.notes)
     ):
         last = max(same, key=lambda sample: sample.record.started_at)
         row = _point(last, last.series) | {"What happened": STATUSES[last.status], "Cause": last.notes}
         if last.status in NO_FAULT:
-            no_fault.append(row)
+            no_fault += [] if last.run.node and row in no_fault else [row]  # once for a fleet
         else:
-            others = "finished" if (last.system, last.series, last.point.key) in finished else ""
+            others = (
+                "finished" if (last.system, last.run.node, last.series, last.point.key) in finished else ""
+            )
             failed.append(
-                row | {"Runs": len(same), "Other runs": others, "Folder with its log": str(last.run.folder)}
+                row
+                | {
+                    "Node": last.run.node,
+                    "Runs": len(same),
+                    "Other runs": others,
+                    "Folder with its log": str(last.run.folder),
+                }
             )
     return grid("Failed runs", failed), grid("Not measured, and no fault", no_fault)
 

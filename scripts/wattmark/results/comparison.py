@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from wattmark.records.flags import DID_NOT_TRAIN, THROTTLED, in_words
-from wattmark.results.cards import Card, CardCheck
 from wattmark.results.failures import failure_text, would_have_given
 from wattmark.results.pairing import Pair, Side, pair_up
+from wattmark.results.peers import Peer, PeerCheck
 from wattmark.results.results import Results
 from wattmark.results.sample import Sample
 from wattmark.results.score import Score
@@ -90,12 +90,12 @@ def _judged(pair: Pair, tolerance_percent: float, fail_on: Collection[FailOn]) -
     )
 
 
-def _card_faults(checks: list[CardCheck]) -> Iterator[tuple[Hashable, Card, str]]:
+def _card_faults(checks: list[PeerCheck]) -> Iterator[tuple[Hashable, Peer, str]]:
     for check in checks:
         for each in (each for each in check.verdicts if each.finding):
             # With no UUID, one host name and index in two systems may well be two cards.
-            card = each.card.uuid or (check.subject.result.system.name, each.card)
-            yield (card, check.subject.work), each.card, each.word
+            card = each.peer.uuid or (check.subject.result.system.name, each.peer)
+            yield (card, check.subject.work), each.peer, each.word
 
 
 def _new_card_faults(a: Results, b: Results) -> Counter[str]:

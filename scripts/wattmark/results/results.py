@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,15 @@ from typing import Any
 from wattmark.files import canonical_json
 from wattmark.records.model import Metric, Point
 from wattmark.records.store import IMPORTED_SERIES, Run, Store, load
-from wattmark.results.cards import CardCheck, card_checks
+from wattmark.results.cards import card_checks
 from wattmark.results.case import Case
 from wattmark.results.cost import Cost, costs
 from wattmark.results.current import counted_runs, current_results
 from wattmark.results.failures import standing_failures
+from wattmark.results.fleet import Fleet, Member, Pooled
 from wattmark.results.grouping import grouped
 from wattmark.results.links import Link, links_of
+from wattmark.results.peers import PeerCheck
 from wattmark.results.references import reference_systems
 from wattmark.results.result import Result, results_of
 from wattmark.results.sample import Sample, samples_of
@@ -24,7 +26,8 @@ from wattmark.results.systems import Source, System, source_kind, sources_of
 from wattmark.results.traces import Traced, endurance_traces, hardest_traces
 from wattmark.study import config
 from wattmark.study.editions import Editions
-from wattmark.study.points import Entry, expand_as_last_measured, workload_entries
+from wattmark.study.fleets import listed_nodes
+from wattmark.study.points import Entry, Planned, expand_as_last_measured, workload_entries
 from wattmark.workloads.base import AxisRole, Workload
 from wattmark.workloads.registry import workload_of
 
@@ -39,6 +42,7 @@ class _Configured:
     entries: list[Entry]
     point_keys: Collection[str]
     written_files: Collection[str]
+    points: list[Planned]
 
     @classmethod
     def of(cls, study: config.Study, system: System) -> "_Configured":
@@ -47,7 +51,8 @@ class _Configured:
         editions = Editions(points, records)
         points = editions.current(points, (run.record for run in system.runs_in(system.newest_series)))
         entries = workload_entries(study, system.name, system.config)
-        return cls(entries, {each.point.key for each in points}, {*editions.written, *editions.unjudged})
+        keys = {each.point.key for each in points}
+        return cls(entries, keys, {*editions.written, *editions.unjudged}, points)
 
     def places(self) -> dict[Hashable, int]:
         """Of each value of a user's axis, by workload, axis and value."""
@@ -93,6 +98,7 @@ class Results:
         self._sources = sources_of(self.systems)
         self.samples: list[Sample] = []  # of every run
         self.all: list[Result] = []  # of every point, current or not
+        self.fleets: list[Fleet] = []
         for system in (system for system in self.systems if system.runs):
             self._add(system)
 
@@ -102,8 +108,30 @@ class Results:
         return cls(study, loaded.runs, loaded.damaged)
 
     def _add(self, system: System) -> None:
-        configured, samples, results = _Configured.of(self.study, system), list[Sample](), list[Result]()
-        for runs in grouped(system.runs, lambda run: run.record.point.key):
+        """A fleet is one system, whose results pool the runs of its nodes."""
+        configured, samples, results = self._read(system, [run for run in system.runs if not run.node])
+        members = [self.member(system, node, runs) for node, runs in system.by_node.items()]
+        samples += (sample for member in members for sample in member.samples)
+        listed = listed_nodes(system.config)
+        if members := [member for member in members if listed is None or member.name in listed]:
+            fleet = Fleet.of(self.study, system, members)
+            self.fleets += [fleet] if system.is_fleet else []
+            results += fleet.pooled
+        places = configured.places()
+        self.samples += sorted(samples, key=lambda case: _reading_order(case, places))
+        self.all += sorted(results, key=lambda case: _reading_order(case, places))
+
+    def member(self, system: System, node: str, runs: list[Run]) -> Member:
+        """One node of a system, from these runs alone."""
+        configured, samples, results = self._read(system, runs)
+        places = configured.places()
+        results.sort(key=lambda case: _reading_order(case, places))
+        return Member.of(node, samples, results, configured.points)
+
+    def _read(self, system: System, its_runs: list[Run]) -> tuple[_Configured, list[Sample], list[Result]]:
+        part = replace(system, runs=its_runs)
+        configured, samples, results = _Configured.of(self.study, part), list[Sample](), list[Result]()
+        for runs in grouped(its_runs, lambda run: run.record.point.key):
             point = runs[0].record.point
             known = workload_of(point.kind), point.key in configured.point_keys, configured.headline(point)
             by_run = {
@@ -111,14 +139,12 @@ class Results:
                 for run in runs
             }
             counted = counted_runs(runs, self.study.repeats, configured.written_files)
-            is_older = IMPORTED_SERIES < counted[0].series < (system.newest_series or 0)
+            is_older = IMPORTED_SERIES < counted[0].series < (part.newest_series or 0)
             samples += (sample for own in by_run.values() for sample in own)
             results += results_of(
                 (s for run in counted for s in by_run[run.folder]), self.study.repeats, is_older
             )
-        places = configured.places()
-        self.samples += sorted(samples, key=lambda case: _reading_order(case, places))
-        self.all += sorted(results, key=lambda case: _reading_order(case, places))
+        return configured, samples, results
 
     def system(self, name: str) -> System:
         return next(system for system in self.systems if system.name == name)
@@ -126,7 +152,9 @@ class Results:
     @cached_property
     def current(self) -> list[Result]:
         """Without the results that newer ones have replaced. Those with no number are here too."""
-        current = current_results(self.all)
+        # A fleet's own results take the place of any that were measured before it was one.
+        alone = (r for r in self.all if not (r.run.node or (r.system.is_fleet and r.source.kind != "log")))
+        current = current_results(list(alone)).union(*(fleet.pooled for fleet in self.fleets))
         return [result for result in self.all if result in current]
 
     @cached_property
@@ -159,8 +187,14 @@ class Results:
         return links_of(self.shown)
 
     @cached_property
-    def cards(self) -> list[CardCheck]:
-        return card_checks(self.study, self.current, self.samples)
+    def cards(self) -> list[PeerCheck]:
+        alone = [result for result in self.current if not isinstance(result, Pooled)]
+        of_fleets = (check for fleet in self.fleets for check in fleet.checks if check.is_of_cards)
+        return [*card_checks(self.study, alone, self.samples), *of_fleets]
+
+    @cached_property
+    def nodes(self) -> list[PeerCheck]:
+        return [check for fleet in self.fleets for check in fleet.checks if not check.is_of_cards]
 
     @cached_property
     def costs(self) -> list[Cost]:
@@ -180,7 +214,7 @@ class Results:
         """The samples with no number that stand. A failure is past once its repeat has been made good."""
         return [
             failure
-            for samples in grouped(self.samples, lambda s: (s.system.name, s.series, s.point.key))
+            for samples in grouped(self.samples, lambda s: (s.system.name, s.run.node, s.series, s.point.key))
             for failure in standing_failures(samples)
         ]
 

@@ -1,5 +1,6 @@
 """A study's systems: their names, their hardware, and where their results came from."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,6 +8,7 @@ from typing import Literal
 
 from wattmark.records.model import Node
 from wattmark.records.store import IMPORTED_SERIES, Run
+from wattmark.results.grouping import grouped
 from wattmark.study import config
 from wattmark.study.placement import hardware_name
 
@@ -23,6 +25,11 @@ class Hardware:
     sysfs_root: str | None = None
 
 
+def _make(run: Run) -> object:
+    node = run.record.node
+    return node and (node.driver, node.cpu_model, *((gpu.name, gpu.power_limit_w) for gpu in node.gpus))
+
+
 @dataclass(frozen=True, eq=False)
 class System:
     name: str
@@ -35,13 +42,31 @@ class System:
     def newest_series(self) -> int | None:
         return max((run.series for run in self.runs), default=None)
 
+    @cached_property
+    def by_node(self) -> dict[str, list[Run]]:
+        """The runs that `each_node` made."""
+        return {own[0].node: own for own in grouped(self.runs, lambda run: run.node) if own[0].node}
+
+    @cached_property
+    def is_fleet(self) -> bool:
+        """Unless `each_node` has been turned off, and the system measured as a whole since."""
+        measured = [run for run in self.runs if run.series != IMPORTED_SERIES]
+        return bool(self.by_node and (self.config.each_node or not measured or measured[-1].node))
+
     def runs_in(self, series: int | None) -> list[Run]:
+        """A fleet's nodes number their series separately, so its newest is each node's newest."""
+        if self.is_fleet and series == self.newest_series:
+            newest = {node: max(run.series for run in own) for node, own in self.by_node.items()}
+            return [run for run in self.runs if run.node and run.series == newest[run.node]]
         return [run for run in self.runs if run.series == series]
 
     @cached_property
     def _telling_runs(self) -> list[Run]:
         """Those that describe the hardware as it is now: the last measured one, or else every import."""
         runs = self.runs_in(self.newest_series)
+        if self.is_fleet:  # its usual node
+            usual = Counter(map(_make, runs)).most_common(1)[0][0]
+            runs = [run for run in runs if _make(run) == usual]
         return [run for run in runs if run.record.origin == "measured" and run.record.node][-1:] or runs
 
     @cached_property

@@ -80,6 +80,8 @@ def parts_of(system: System, links: list[Link]) -> list[Part]:
     """Of the node that it last ran on, with a note for each fault of its series' other hosts."""
     if not (hosts := list(wiring_faults(system, links))):
         return []
+    if system.is_fleet and system.node:  # its usual node is drawn, and each fault is told with its host
+        hosts.append((system.node, {}))
     notes = [
         Part(node.host, "note", finding=f"On {node.host}, {line}")
         for node, faults in hosts[:-1]

@@ -1,6 +1,7 @@
 """A result's sensors over time, with its repeats aligned on the start of their windows."""
 
 import logging
+import math
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from wattmark.records.trace import Reading, Trace, read_trace
 from wattmark.results.grouping import grouped
 from wattmark.results.result import Result
 
+MOST_TRACES = 50  # of one result. A fleet's has thousands, and each takes long to read
 MOST_TIMES = 600
 THINNED_FROM_S = 120
 LEAD_S = 10.0  # shown before the window, when that is more than half of it
@@ -96,6 +98,7 @@ def _traced(result: Result) -> Traced | None:
     ]
     if not timed:
         return None
+    timed = timed[:: math.ceil(len(timed) / MOST_TRACES)]
     window_s = float(np.median([length_s for *_, length_s in timed]))
     lead_s = min(max(LEAD_S, window_s / 2), *(start_s for *_, start_s, _ in timed))
     span_s = lead_s + window_s + min(lead_s, window_s / 2)

@@ -15,6 +15,7 @@ from wattmark.records.secrets import Secrets
 from wattmark.records.store import Run, Store
 from wattmark.runner.attempt import Bench
 from wattmark.runner.engine_choice import choose_engine
+from wattmark.runner.health import with_health
 from wattmark.runner.history import History
 from wattmark.runner.host_lock import host_lock
 from wattmark.runner.idle import idle_power
@@ -59,7 +60,8 @@ class Assignment:
 
 
 class Sweep:
-    def __init__(self, job: Assignment) -> None:
+    def __init__(self, job: Assignment, made: list[Record] | None = None) -> None:
+        """`made` is the runs of this job's earlier sweeps, and is added to."""
         self._store = Store(paths.RESULTS)
         self._job = job
         node = self._probe().node
@@ -75,7 +77,7 @@ class Sweep:
         self._images: series.Conditions = {}
         for entry in workload_entries(job.study, job.name, job.system):
             self._images |= software_conditions(job.study, job.system, entry, ask_interpreter=False)
-        self.made: list[Record] = []
+        self.made = [] if made is None else made
 
     def run(self) -> None:
         # The first of these joins a series. If this node needs a new one, earlier repeats are missing too.
@@ -171,6 +173,7 @@ class Sweep:
                 runner = Runner(job.study, job.system, planned, bench, cache, timeout_s)
                 provenance = {"repeat": repeat, "invocation": job.invocation, "idle": idle}
                 measure = partial(runner.measure, earlier, hardware, software, **provenance)
+                measure = partial(with_health, measure, machine, folder)
                 if reason := self._engines.reasons.get(job.workload):
                     runner.software[REASON_KEY] = reason
                 whose = job.invocation, job.name

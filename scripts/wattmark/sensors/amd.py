@@ -7,10 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from wattmark.records.model import Device, Gpu
+from wattmark.sensors.amd_health import AmdHealth
 from wattmark.sensors.amd_links import KFD_NODES, find_fabric, read_properties
 from wattmark.sensors.amd_power import AmdSensor, read_power_w
 from wattmark.sensors.amd_smi import energy_counter
 from wattmark.sensors.base import GpuSet, Sensor, SensorInfo, read_number, read_text
+from wattmark.sensors.health import HealthProbe
 from wattmark.sensors.masks import rocm_masks, visible_to_rocm
 
 RENDER_NODES = Path("/dev/dri")
@@ -68,6 +70,8 @@ def _describe(index: int, card: Path, monitor: Path, properties: dict[str, str])
         architecture=f"gfx{version // 10000}{version // 100 % 100:x}{version % 100:x}" if version else None,
         memory_bytes=int(memory_bytes) if memory_bytes else None,
         power_limit_w=read_number(monitor / "power1_cap", 1e-6) or None,
+        serial=read_text(card / "serial_number") or None,
+        firmware=read_text(card / "vbios_version") or None,
     )
 
 
@@ -155,4 +159,5 @@ def find_gpus(sysfs: Path, environment: Mapping[str, str]) -> GpuSet:
     gpu_of_node = {own["node"]: by_address[address].index for address, own in nodes if address in by_address}
     fabric = partial(find_fabric, sysfs, gpu_of_node, [card.name for card in cards])
     sensors = _sensors(gpus, cards, monitors)
-    return GpuSet(gpus, devices, sensors, driver, processes, None if devices else problem, fabric)
+    health: list[HealthProbe] = [AmdHealth(sysfs, *own) for own in zip(gpus, cards, monitors, strict=True)]
+    return GpuSet(gpus, devices, sensors, driver, processes, None if devices else problem, fabric, health)

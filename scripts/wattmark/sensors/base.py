@@ -8,6 +8,7 @@ from typing import Literal, Protocol
 from wattmark.records.model import Device, FabricKind, Gpu, SensorKind
 from wattmark.records.plausible import most_power_w
 from wattmark.records.trace import Reading
+from wattmark.sensors.health import HealthProbe
 
 IMPOSSIBLE = "it gave an impossible reading"
 
@@ -80,6 +81,7 @@ class GpuSet:
     processes: Callable[[int], set[int]] = lambda gpu_index: set()
     problem: str | None = None  # there are GPUs, and none can be used
     fabric: Callable[[], Fabric] = Fabric
+    health: list[HealthProbe] = field(default_factory=list)  # one for each GPU
 
 
 def read_text(path: Path) -> str | None:

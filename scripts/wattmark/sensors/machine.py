@@ -5,7 +5,7 @@ import platform
 import re
 import socket
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
@@ -14,6 +14,7 @@ from wattmark.plugins import shipped
 from wattmark.records.model import Node
 from wattmark.sensors import amd, nvidia
 from wattmark.sensors.base import GpuSet, Sensor, read_text
+from wattmark.sensors.health import HealthProbe
 from wattmark.sensors.plugged import plugin_sensors
 from wattmark.sensors.topology import find_topology
 
@@ -28,6 +29,7 @@ class Machine:
     notes: list[str]  # what cannot be measured here, with the remedy
     gpu_processes: Callable[[int], set[int]]
     gpu_problem: str | None  # there are GPUs and none can be used, so this is no CPU machine either
+    health: list[HealthProbe] = field(default_factory=list, kw_only=True)  # one for each GPU
 
 
 def probe(extra_environment: Mapping[str, str] | None = None) -> Machine:
@@ -58,4 +60,4 @@ def probe(extra_environment: Mapping[str, str] | None = None) -> Machine:
     meters += plugin_sensors(sysfs, found.gpus)
     sensors = [*found.sensors, *(sensor for sensors, _ in meters for sensor in sensors)]
     notes = [note for _, notes in meters for note in notes]
-    return Machine(node, sensors, notes, found.processes, found.problem)
+    return Machine(node, sensors, notes, found.processes, found.problem, health=found.health)

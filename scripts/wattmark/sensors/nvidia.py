@@ -9,6 +9,7 @@ import pynvml
 from wattmark.records.model import Device, Gpu
 from wattmark.sensors.base import GpuSet, read_text
 from wattmark.sensors.masks import visible_to_cuda
+from wattmark.sensors.nvidia_health import NvmlHealth
 from wattmark.sensors.nvidia_links import find_fabric, optional
 from wattmark.sensors.nvidia_power import power_sensors
 
@@ -41,6 +42,8 @@ def _describe(index: int, handle: Any) -> Gpu:
         memory_bytes=_memory_bytes(handle),
         power_limit_w=limit_mw / 1e3 if limit_mw else None,
         bandwidth_gb_s=_bandwidth_gb_s(handle),
+        serial=optional(pynvml.nvmlDeviceGetSerial, handle) or None,
+        firmware=optional(pynvml.nvmlDeviceGetVbiosVersion, handle) or None,
     )
 
 
@@ -124,4 +127,5 @@ def find_gpus(sysfs: Path, environment: Mapping[str, str]) -> GpuSet:
         processes,
         None if visible or not gpus else problem if devices else NO_SLICE,
         lambda: find_fabric(sysfs, gpus, handles),
+        [NvmlHealth(handle) for handle in handles],
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 from wattmark.errors import UserError
 from wattmark.files import short_hash
-from wattmark.records.store import Run, Store, load
+from wattmark.records.store import Run, Store, load, member_name
 from wattmark.results.grouping import grouped
 from wattmark.results.results import Results
 from wattmark.sharing.artefacts import travelling
@@ -64,7 +64,7 @@ def _new_runs(runs: list[Run], store: Store, name: str) -> list[Run]:
     coming = {_identity(run): run for run in runs}
     for local in store.systems():
         if local.lower() == name.lower():
-            here = load(store.system_run_folders(local)).runs
+            here = load(store.fleet_run_folders(local)).runs
             known = set(map(_identity, here))
             is_measured = any(run.record.origin == "measured" for run in here)
             if is_measured or local != name or not (known <= coming.keys() or known >= coming.keys()):
@@ -80,7 +80,7 @@ def _new_runs(runs: list[Run], store: Store, name: str) -> list[Run]:
 def _stage(archive: Opened, run: Run, name: str, staging: Store) -> Run:
     artefacts = travelling(run.record.artefacts)
     files = {key: artefact.stored_as for key, artefact in artefacts.items()}
-    with staging.draft(name, run.series, run.record.point) as draft:
+    with staging.draft(member_name(name, run.node), run.series, run.record.point) as draft:
         for artefact in artefacts.values():
             with archive.file.open(f"{run.folder}/{artefact.packed_as}") as member:
                 artefact.unpack(member, draft / artefact.stored_as)
@@ -107,8 +107,8 @@ def _store(archive: Opened, new: dict[str, list[Run]], results: Path) -> None:
         _check_that_tables_can_show(staged)
         store = Store(results)
         for run in staged:
-            if run.series not in store.series_of(run.system):
-                store.open_series(run.system, run.series, "imported from an archive")
+            if run.series not in store.series_of(name := member_name(run.system, run.node)):
+                store.open_series(name, run.series, "imported from an archive")
             target = results / run.folder.relative_to(folder)
             target.parent.mkdir(parents=True, exist_ok=True)
             run.folder.rename(target)

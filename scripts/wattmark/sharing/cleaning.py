@@ -14,7 +14,7 @@ from wattmark.workloads.registry import users_program
 Rule = Callable[[Any], Any]
 LEFT_OUT = [
     "logs, the originals of imported runs, and why each series was opened",
-    "host names (numbered instead), UUIDs, and the identifiers of xGMI hives",
+    "host names (numbered instead), UUIDs, serial numbers, and the identifiers of xGMI hives",
     "the workers' arguments, the names of images, and messages, which may quote a program or the system",
     "commands, patterns, `setup` and most of `env` (a hash stands for each, so that points stay distinct)",
     "the config, with its labels and prices",
@@ -68,7 +68,7 @@ class Cleaner:
             (name, "Point.workload Point.kind Metric.name Metric.unit Gpu.name Device.name Node.cpu_model"),
             (name, "Hardware.gpus Hardware.cpu_model Metric.printed_in"),
             (_shaped("performance|powersave|schedutil|ondemand|conservative|userspace"), "Node.cpu_governor"),
-            (version, "Node.kernel Node.driver Hardware.driver"),
+            (version, "Node.kernel Node.driver Hardware.driver Gpu.firmware"),
             (pci, "Gpu.pci_address Attachment.root Attachment.switches Attachment.pcie_hop"),
             (self._settings, "Point.settings Window.params Absence.params Record.labels Imported.options"),
             (_each(own), "SensorEnergy.sensor Power.node_sensors Power.in_use_sensors"),
@@ -77,7 +77,7 @@ class Cleaner:
             (_shaped(r"[0-9a-f]{12}"), "Imported.identity Imported.power_logs"),
             (_numbering("host"), "Node.host"),
             (_numbering("hive"), "Attachment.hive"),
-            (lambda _: None, "Gpu.uuid Imported.replaces Record.replaces"),
+            (lambda _: None, "Gpu.uuid Gpu.serial Imported.replaces Record.replaces"),
             (lambda _: WITHHELD, "Device.mask_entry Imported.file"),
             (lambda _: [], "Record.command Power.notes Topology.notes Window.notes"),
             (lambda _: {}, "Record.artefacts"),  # the archive names those that it holds

@@ -4,13 +4,15 @@ import re
 
 from pydantic import BaseModel
 
+from wattmark.records.store import NODE_PREFIX
 from wattmark.study.config import NAME_PATTERN
 
 FORMAT = 1
 CONTENTS_FILE = "wattmark.json"
 SUMMARY_FILE = "summary.csv"  # for a reader who has no Wattmark
 RUN_FILE = re.compile(
-    rf"(?P<run>{NAME_PATTERN}/series-(0|[1-9][0-9]{{0,5}})/{NAME_PATTERN}/[0-9a-f]{{12}}/run-[0-9]{{1,6}})"
+    rf"(?P<run>{NAME_PATTERN}(/{NODE_PREFIX}{NAME_PATTERN})?"
+    rf"/series-(0|[1-9][0-9]{{0,5}})/{NAME_PATTERN}/[0-9a-f]{{12}}/run-[0-9]{{1,6}})"
     r"/(record\.json|trace\.csv|temperature\.npz)"
 )
 MOST_FILES = 100_000

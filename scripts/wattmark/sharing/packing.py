@@ -12,7 +12,7 @@ from typing import NamedTuple
 from wattmark import __version__
 from wattmark.errors import UserError
 from wattmark.records.model import Metric, Record
-from wattmark.records.store import RECORD_FILE, Run, Store, load
+from wattmark.records.store import RECORD_FILE, Run, Store, load, member_name
 from wattmark.results.grouping import grouped
 from wattmark.results.results import Results
 from wattmark.results.sample import Sample
@@ -56,8 +56,12 @@ def _packed(results: Results, names: dict[str, str], privacy: Privacy, relative:
     samples = {own[0].run.folder: own for own in grouped(results.samples, lambda sample: sample.run.folder)}
     numbers = itertools.count(1)
 
-    def placed(system: str, series: int, record: Record) -> Run:
-        folder = Path(names[system], f"series-{series}", record.point.workload, record.point.key)
+    def placed(system: str, series: int, record: Record, is_of_a_fleet: bool = False) -> Run:
+        """A fleet's node goes by its host's number."""
+        name = member_name(names[system], record.node.host if record.node and is_of_a_fleet else None)
+        folder = Path(
+            Store(Path()).folder_of(name), f"series-{series}", record.point.workload, record.point.key
+        )
         return Run(folder / f"run-{next(numbers)}", record)
 
     for system in systems:
@@ -68,7 +72,7 @@ def _packed(results: Results, names: dict[str, str], privacy: Privacy, relative:
         else:
             for run in system.runs:
                 record = clean(_in_todays_units(run.record, samples.get(run.folder, [])))
-                yield _Packed(placed(system.name, run.series, record), run)
+                yield _Packed(placed(system.name, run.series, record, bool(run.node)), run)
 
 
 def _member(name: str) -> zipfile.ZipInfo:
@@ -142,7 +146,7 @@ def export(
     """Returns lines to print. With no `systems`, it takes them all."""
     store = Store(folder)
     chosen = _chosen(store, systems, target)
-    loaded = load(run for name in chosen for run in store.system_run_folders(name))
+    loaded = load(run for name in chosen for run in store.fleet_run_folders(name))
     results, privacy = Results(study, loaded.runs), Privacy(run.record for run in loaded.runs)
     by_system = {name: runs for name in chosen if (runs := [r for r in loaded.runs if r.system == name])}
     names = shared_names(by_system, privacy, alias and check_name(alias, "--as"), relative)

@@ -33,6 +33,7 @@ def _private_words(record: Record) -> set[str]:
     words = {word for found in _USER_IN_TEXT.findall(text) for word in found}
     if node := record.node:
         words |= {node.host, node.host.partition(".")[0], *(gpu.uuid or "" for gpu in node.gpus)}
+        words |= {gpu.serial for gpu in node.gpus if gpu.serial and len(gpu.serial) > 4}  # some read as 0
     return words
 
 

@@ -70,7 +70,7 @@ def _json(file: zipfile.ZipFile, name: str, version_key: str, newest: int) -> ob
 def _run(file: zipfile.ZipFile, folder: str, names: set[str]) -> Run:
     stored = _json(file, f"{folder}/{RECORD_FILE}", "format_version", FORMAT_VERSION)
     run = Run(Path(folder), record := as_meant(Record.model_validate(stored)))
-    if (record.point.workload, record.point.key) != run.folder.parts[2:4]:
+    if (record.point.workload, record.point.key) != run.folder.parts[-3:-1]:
         raise ValueError(f"the settings in {folder} are not those of its place")
     if record.status == "ok" and not record.windows:
         raise ValueError(f"{folder} finished but holds no window")

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ModelWrapValidatorHandler, model_validator
 
+from wattmark import host_lists
 from wattmark.options import (
     Arguments,
     Axis,
@@ -17,6 +18,7 @@ from wattmark.options import (
     Variables,
     matching,
 )
+from wattmark.study.contract import Limit
 from wattmark.study.gpu_sets import GpuSets
 from wattmark.study.poster import Poster
 from wattmark.study.prices import EnergyPrice, NodePrice, one_currency
@@ -27,7 +29,7 @@ NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 # Sound cards of one model differ by about 3%, and a point's repeats are flagged from 5%.
 TOLERANCE_PERCENT = 5.0
 # What Wattmark itself keeps in results/.
-_RESERVED = re.compile(r"figures|.*\.(csv|html|md|pdf)", re.IGNORECASE)
+_RESERVED = re.compile(r"figures|.*\.(csv|html|md|pdf)|acceptance\.xml", re.IGNORECASE)
 
 
 def safe_name(name: str) -> str:
@@ -57,7 +59,16 @@ def _sections(value: Any) -> Any:
 def _comma_separated(value: Any) -> Any:
     if isinstance(value, list):
         return value
-    return [name.strip() for name in str(value).split(",") if name.strip()]
+    return host_lists.split(str(value), ",")
+
+
+def _host_list(value: Any) -> Any:
+    if (word := str(value).lower()) in ("true", "yes", "on", "false", "no", "off"):
+        return word in ("true", "yes", "on")
+    text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+    if not host_lists.expand(text):
+        raise ValueError("it names no host. Give a list such as gpu[01-48], or true")
+    return text
 
 
 def _percent(value: Any) -> Any:
@@ -103,6 +114,8 @@ class System(Section):
     """Which GPUs a count uses, by the node's indices: [[0, 4], [0, 1, 4, 5]]. Other counts take the first."""
     each_gpu: bool | None = None
     """In place of the study's."""
+    each_node: Annotated[bool | str, BeforeValidator(_host_list)] = False
+    """Measure each of these nodes: a Slurm host list such as gpu[01-48], or true for the partition's."""
     numa_binding: bool | None = None
     """Hold workers to the CPUs of their GPUs' NUMA nodes. When absent: all but your own programs."""
     cpu_devices: Axis[Annotated[Count, Field(le=64)]] | None = None
@@ -168,6 +181,8 @@ class Study(Section):
     currency: Text | None = None
     """A name for the money that prices are in."""
     poster: Poster = Poster()
+    accept: OneOrMore[Limit] = []
+    """A contract's limits, to which `wattmark accept` holds each node."""
 
     @model_validator(mode="wrap")
     @classmethod

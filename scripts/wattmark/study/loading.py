@@ -11,7 +11,7 @@ from wattmark import paths
 from wattmark.errors import UserError
 from wattmark.study.config import Study, System
 from wattmark.study.points import workload_entries
-from wattmark.validation import validated
+from wattmark.validation import suggest, validated
 from wattmark.yaml_text import parse_yaml, read_once, yaml_section
 
 _COLOUR_AS_COMMENT = re.compile(rb"^ +colour: +(#(?:[0-9a-fA-F]{3}){1,2})\b", re.MULTILINE)
@@ -68,7 +68,14 @@ def study_from(contents: Sequence[dict[str, Any]], overrides: Mapping[str, Any])
 def checked_study(content: dict[str, Any]) -> Study:
     study = validated(Study, content)
     study.poster.check_files()
-    workload_entries(study, "", System())
+    workloads = {entry.name for entry in workload_entries(study, "", System())}
+    for limit in study.accept:
+        for key, name, known in (
+            ("workload", limit.workload, workloads),
+            ("system", limit.system, study.systems),
+        ):
+            if name and known and name not in known:
+                raise UserError(f"accept.{key}: the study has none named {name!r}. {suggest(name, known)}")
     for name, system in (study.systems or {}).items():
         workload_entries(study, name, system)
     return study

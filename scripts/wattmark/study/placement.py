@@ -2,12 +2,14 @@
 
 import fnmatch
 import re
+from collections.abc import Mapping
 from typing import Literal
 
-from wattmark import paths
+from wattmark import host_lists, paths
 from wattmark.errors import UserError
 from wattmark.records.model import Node
-from wattmark.records.store import Store, load
+from wattmark.records.store import Store, load, member_name, parts_of_name
+from wattmark.study import fleets
 from wattmark.study.config import Study, System
 from wattmark.validation import suggest
 
@@ -21,12 +23,29 @@ def hardware_name(node: Node) -> str:
     return "-".join(re.findall(r"[a-z0-9]+", text))[:64]
 
 
-def systems_of(study: Study, this_node: Node) -> dict[str, System]:
-    systems = study.systems or {hardware_name(this_node): System()}
+def _nodes(study: Study, name: str, system: System, this_node: Node) -> list[str]:
+    """With `each_node: true` and no Slurm, a host joins the fleet by running the study."""
+    nodes, host = fleets.nodes_of(name, system), this_node.host.partition(".")[0]
+    is_open = system.each_node is True and not system.slurm and re.fullmatch(host_lists.HOST_PATTERN, host)
+    if not is_open or any(host_lists.is_same_host(host, node) for node in nodes):
+        return nodes
+    return [*nodes, host] if _by_match(study, name, system, this_node)[0] == "here" else nodes
+
+
+def systems_of(
+    study: Study, this_node: Node, partitions: Mapping[str, list[str]] | None = None
+) -> dict[str, System]:
+    """With a fleet's nodes in its place. `partitions` has the nodes that Slurm lists for some fleets."""
+    configured, systems = study.systems or {hardware_name(this_node): System()}, dict[str, System]()
+    for name, system in configured.items():
+        listed = (partitions or {}).get(name)
+        nodes = listed or _nodes(study, name, system, this_node) if system.each_node else []
+        systems |= dict.fromkeys([member_name(name, node) for node in nodes] or [name], system)
     for key, names in (("only", study.only), ("rerun", study.rerun)):
         for name in names:
-            if name not in systems:
-                raise UserError(f"{key}: there is no system named {name!r}. {suggest(name, systems)}")
+            if not any(fleets.is_named(each, [name]) for each in systems):
+                what = "system" if systems.keys() == configured.keys() else "system or node"
+                raise UserError(f"{key}: there is no {what} named {name!r}. {suggest(name, configured)}")
     return systems
 
 
@@ -51,10 +70,21 @@ def _is_only_imported(name: str) -> bool:
 
 def place(study: Study, name: str, system: System, this_node: Node, with_slurm: bool) -> tuple[Where, str]:
     """Where the system is measured and, if elsewhere, why."""
-    if study.only and name not in study.only:
+    if study.only and not fleets.is_named(name, study.only):
         return "elsewhere", "it is not named by only="
+    node = parts_of_name(name)[1]
+    if system.each_node and not node:
+        how = "add --profile slurm" if system.slurm else f"on each, match it or add --config only={name}"
+        return "elsewhere", f"none of its nodes is known yet; to measure them, {how}"
     if system.slurm and with_slurm:
         return "slurm", ""
+    if node:
+        is_here = host_lists.is_same_host(node, this_node.host)
+        return ("here", "") if is_here else ("elsewhere", f"this host is {this_node.host}")
+    return _by_match(study, name, system, this_node)
+
+
+def _by_match(study: Study, name: str, system: System, this_node: Node) -> tuple[Where, str]:
     if system.match and (system.match.gpu or system.match.host):
         why = mismatch(system, this_node)
         return ("elsewhere", why) if why else ("here", "")

@@ -17,11 +17,13 @@ from wattmark.workloads.registry import built_in, named_workloads, users_program
 OTHER_CARD = "other_card"
 # In a record's `software`: why another engine ran in the place of the study's.
 REASON_KEY = "engine_reason"
-MOST_RUNS = 10_000
+MOST_RUNS = 10_000  # of a fleet's node, and of all other systems together
+MOST_FLEET_RUNS = 50_000
 TOO_MANY_RUNS = (
     f"workloads: this study has more than {MOST_RUNS:,} runs, which is the limit. "
     "Shorten the lists, lower `repeats`, keep `each_gpu` to fewer workloads, or split the study."
 )
+TOO_MANY_FLEET_RUNS = TOO_MANY_RUNS.replace(f"{MOST_RUNS:,} runs", f"{MOST_FLEET_RUNS:,} runs over all nodes")
 
 
 @dataclass(frozen=True)

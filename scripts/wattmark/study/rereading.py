@@ -15,6 +15,7 @@ from wattmark.records.model import Point, Record
 from wattmark.records.store import RECORD_FILE, Loaded, Run, Store, load
 from wattmark.study.config import Study, System
 from wattmark.study.editions import edition_of, in_edition
+from wattmark.study.fleets import config_of
 from wattmark.study.points import Entry, expand_as_last_measured, with_settings, workload_entries
 from wattmark.workloads.base import Settings
 
@@ -118,8 +119,8 @@ def _link_or_copy(source: str, target: str) -> None:
 def store_rereads(study: Study, results: Path, invocation: str) -> dict[str, int]:
     """By system, how many there were."""
     store, counts = Store(results), Counter[str]()
-    for name in store.systems():
-        system = (study.systems or {}).get(name) or System()
+    for name in (name for system in store.systems() for name in store.members(system)):
+        system = config_of(study, name)
         entries = [entry for entry in workload_entries(study, name, system) if entry.workload.reading_keys]
         folders = store.system_run_folders(name)
         one_of_each_point = {folder.parent: folder for folder in folders}.values() if entries else []

@@ -8,7 +8,6 @@ from wattmark.results.cost import costs
 from wattmark.results.links import links_of
 from wattmark.results.results import Results
 from wattmark.results.traces import endurance_traces
-from wattmark.tables.cards import CARD_COLUMNS, card_rows
 from wattmark.tables.cost import COST_COLUMNS, cost_row
 from wattmark.tables.hardware import (
     LINK_COLUMNS,
@@ -26,6 +25,7 @@ from wattmark.tables.measurements import (
     result_rows,
     run_rows,
 )
+from wattmark.tables.peers import CARD_COLUMNS, NODE_COLUMNS, peer_rows
 from wattmark.tables.spreadsheet import write_table
 from wattmark.tables.traces import TRACE_COLUMNS, trace_rows
 
@@ -51,7 +51,8 @@ def write_tables(results: Results, folder: Path) -> None:
             COST_COLUMNS,
             (cost_row(results.study, cost) for cost in costs(results.study, on_first_card)),
         ),
-        "gpus": (CARD_COLUMNS, (row for check in results.cards for row in card_rows(check))),
+        "gpus": (CARD_COLUMNS, (row for check in results.cards for row in peer_rows(check))),
+        "nodes": (NODE_COLUMNS, (row for check in results.nodes for row in peer_rows(check))),
         "links": (LINK_COLUMNS, map(link_row, links)),
         "topology": (
             TOPOLOGY_COLUMNS,

@@ -7,13 +7,15 @@ from tabulate import tabulate
 
 from wattmark import paths
 from wattmark.records.cases import case_text
-from wattmark.results.cards import card_lines
+from wattmark.records.store import parts_of_name
 from wattmark.results.grouping import grouped
+from wattmark.results.peers import concern_lines
 from wattmark.results.result import Result
 from wattmark.results.results import Results
 from wattmark.runner.run_text import result_text
 from wattmark.study.points import describe
 from wattmark.study.progress import PlannedRun, duration_text
+from wattmark.workflow.fleet_lines import folded, folded_rows
 from wattmark.workflow.other_hosts import measured_on, whose_results
 from wattmark.workflow.plan import Plan, SystemPlan
 from wattmark.workflow.survey import Survey
@@ -53,13 +55,16 @@ def _idle_each_gpu(survey: Survey) -> list[str]:
 
 def _card_lines(results: Results, name: str) -> list[str]:
     """Of the newest series only, since a slow card may have been replaced."""
+    if fleet := next((fleet for fleet in results.fleets if fleet.system.name == name), None):
+        found = _first_few(concern_lines(fleet.checks), "results/nodes.csv and gpus.csv")
+        return [f"{name}: {line}" for line in (*found, f"for the verdict, run `wattmark accept {name}`.")]
     checks = [check for check in results.cards if check.subject.result.system.name == name]
     newest = max((run.series for run in results.system(name).runs), default=0) if checks else 0
     checks = [check for check in checks if check.subject.result.series == newest]
     verdicts = [verdict for check in checks for verdict in check.verdicts]
-    found = card_lines(checks)
+    found = concern_lines(checks)
     if not found and any(verdict.others_median is not None for verdict in verdicts):
-        count = len({verdict.card for verdict in verdicts})
+        count = len({verdict.peer for verdict in verdicts})
         found = [f"none of {count} cards is more than {results.study.tolerance:g}% behind the others."]
     return [f"{name}: {line}" for line in _first_few(found, "results/gpus.csv")]
 
@@ -91,8 +96,8 @@ def _system_plan(survey: Survey, planned: SystemPlan) -> list[str]:
 
 def plan_text(plan: Plan, surveys: list[Survey]) -> str:
     heading = f"Wattmark: effort {plan.study.effort}, {plan.study.repeats} repeat(s) of each point."
-    lines = (line for survey in surveys for line in _system_plan(survey, plan.systems[survey.name]))
-    return "\n".join([heading, *lines, *plan.problems()])
+    blocks = ("\n".join(_system_plan(survey, plan.systems[survey.name])) for survey in surveys)
+    return "\n".join([heading, *folded([*filter(None, blocks), *plan.problems()])])
 
 
 def _imported_counts(survey: Survey) -> list[int]:
@@ -116,9 +121,9 @@ def status_text(results: Results, surveys: list[Survey]) -> str:
         rows.append([survey.name, place, survey.series, *states, _time_needed(survey)])
     outcomes = ["finished", "failed", "out of memory", "skipped", "missing"]
     headers = ["system", "measured", "series", *outcomes, "time needed"]
-    lines = [_table(rows, headers)]
+    lines = [_table(folded_rows(rows), headers)]
 
-    configured = {survey.name for survey in surveys}
+    configured = {parts_of_name(survey.name)[0]: survey for survey in surveys}  # a fleet's last node
     for system in (system for system in results.systems if system.name not in configured):
         finished = sum(run.record.status == "ok" for run in system.runs)
         lines.append(f"{system.name}: not in the config; its {finished} finished run(s) are in the tables.")
@@ -129,8 +134,10 @@ def status_text(results: Results, surveys: list[Survey]) -> str:
                 f"{survey.name}: the next run opens series {survey.series}, because {survey.opens_series}."
             )
         lines += _notes(survey)
-        lines += _first_few(_without_a_number(survey), "results/runs.csv") + _card_lines(results, survey.name)
-    return "\n".join(lines + results.damaged)
+        lines += _first_few(_without_a_number(survey), "results/runs.csv")
+        if configured[system_name := parts_of_name(survey.name)[0]] is survey:
+            lines += _card_lines(results, system_name)
+    return "\n".join(folded(lines) + results.damaged)
 
 
 def _without_a_number(survey: Survey) -> list[str]:
@@ -214,4 +221,4 @@ def complaints(plan: Plan, surveys: list[Survey]) -> list[str]:
                 f"{survey.name}: {len(new)} point(s) do not fit in memory, or have cases that do not. "
                 "They will not be retried."
             )
-    return found
+    return folded(found)

@@ -14,7 +14,8 @@ from wattmark.files import remove_abandoned
 from wattmark.runner.host_lock import take
 
 LOCK = paths.SCRATCH / "turn.lock"
-DRAFTS = (".*", "*/.*", "*/series-*/.*", "*/series-*/*/*/.*")
+_OF_A_SYSTEM = (".*", "series-*/.*", "series-*/*/*/.*")
+DRAFTS = (".*", *(f"{system}/{draft}" for system in ("*", "*/node=*") for draft in _OF_A_SYSTEM))
 
 
 def take_turn() -> BinaryIO:

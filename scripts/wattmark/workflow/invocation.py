@@ -13,10 +13,12 @@ from wattmark import paths
 from wattmark.errors import UserError
 from wattmark.records.store import Store
 from wattmark.results.results import Results
+from wattmark.study import fleets
 from wattmark.study.rereading import store_rereads
 from wattmark.workflow import config_arguments, console, folder_lock, slurm, stamps, stopping
+from wattmark.workflow.fleet_planning import Cluster
 from wattmark.workflow.plan import Plan, SweepPlan, claim_folder
-from wattmark.workflow.planning import add_system
+from wattmark.workflow.planning import add_systems
 from wattmark.workflow.snakemake_internals import Snakemake, handle_sigterm_aside
 from wattmark.workflow.survey import survey_study
 
@@ -85,7 +87,11 @@ class Invocation:
         if snakemake.skips_handlers:
             raise UserError("--no-hooks would hide failed runs from the exit status. Leave it out.")
         plan.with_slurm = snakemake.uses_slurm
-        surveys = survey_study(self.study, plan.with_slurm, not snakemake.uses_conda, plan.id)
+        cluster = Cluster()
+        partitions = cluster.partitions(self.study) if plan.with_slurm else {}
+        surveys = survey_study(self.study, plan.with_slurm, not snakemake.uses_conda, plan.id, partitions)
+        for name, nodes in partitions.items() if snakemake.runs_jobs else ():
+            fleets.note_roster(name, nodes)
         if plan.with_slurm and snakemake.runs_jobs:
             from wattmark.workflow.slurm_executor import SweepExecutor
 
@@ -93,8 +99,7 @@ class Invocation:
             snakemake.use_executor(SweepExecutor)
             # All of the node's memory, which --exclusive does not give and the executor cannot ask for.
             os.environ.setdefault("SBATCH_MEM_PER_NODE", "0")
-        for survey in surveys:
-            add_system(plan, survey, snakemake.runs_jobs, every_sweep=snakemake.only_shows_the_graph)
+        add_systems(plan, surveys, cluster, snakemake.runs_jobs, every_sweep=snakemake.only_shows_the_graph)
         if not snakemake.only_shows_the_graph:
             _say(console.plan_text(plan, surveys))
 

@@ -3,15 +3,29 @@
 from collections import defaultdict
 
 from wattmark.errors import UserError
+from wattmark.records.store import parts_of_name
 from wattmark.runner.images import image_name, ready_image
+from wattmark.study import fleets
 from wattmark.study.config import Study
 from wattmark.study.points import Planned
 from wattmark.workflow import slurm
+from wattmark.workflow.fleet_planning import EVERY_WORKLOAD, Cluster
 from wattmark.workflow.plan import Plan, SweepPlan, SystemPlan
 from wattmark.workflow.survey import Survey
 
 
-def add_system(plan: Plan, survey: Survey, is_real: bool, every_sweep: bool = False) -> None:
+def add_systems(
+    plan: Plan, surveys: list[Survey], cluster: Cluster, is_real: bool, every_sweep: bool
+) -> None:
+    for survey in surveys:
+        add_system(plan, survey, is_real, every_sweep, cluster)
+        if is_real and survey.where != "elsewhere":
+            fleets.note_obstacle(survey.name, " ".join(plan.systems[survey.name].problems))
+
+
+def add_system(
+    plan: Plan, survey: Survey, is_real: bool, every_sweep: bool = False, cluster: Cluster | None = None
+) -> None:
     """Unless `is_real`, nothing is asked of Slurm, and a problem holds back no sweep."""
     entry = plan.systems[survey.name] = SystemPlan(
         system=survey.system,
@@ -31,11 +45,18 @@ def add_system(plan: Plan, survey: Survey, is_real: bool, every_sweep: bool = Fa
             sweeps[f"{run.planned.point.workload}/{run.repeat}"].append(run.planned)
 
     request = survey.system.slurm if survey.where == "slurm" else None
+    node = parts_of_name(survey.name)[1]
+    if sweeps and request and node:  # so that the node is waited for once
+        everything = [point for points in sweeps.values() for point in points]
+        sweeps = defaultdict(list, {f"{EVERY_WORKLOAD}/{plan.study.repeats}": everything})
     if sweeps and request:
         try:
-            entry.gres = slurm.gres(survey.system, ask_slurm=is_real)
-            if is_real:
-                slurm.check_submission(request, entry.gres)
+            if node and is_real:
+                entry.gres = (cluster or Cluster()).gres(survey.name, survey.system)
+            else:
+                entry.gres = slurm.gres(survey.system, ask_slurm=is_real)
+                if is_real:
+                    slurm.check_submission(request, entry.gres)
         except UserError as error:
             entry.problems.append(str(error))
             return
@@ -52,6 +73,8 @@ def add_system(plan: Plan, survey: Survey, is_real: bool, every_sweep: bool = Fa
             sweep.resources = slurm.resources(
                 request, entry.gres, slurm.minutes_to_ask(request, durations, points)
             )
+            if node:
+                sweep.resources["slurm_extra"] = f"{sweep.resources['slurm_extra']} --nodelist={node}"
         entry.sweeps[name] = sweep
 
 

@@ -18,7 +18,7 @@ FURTHER_ALLOCATIONS = 50
 CLOSING_MARGIN_S = 15
 
 
-def _ask(*argv: str) -> str:
+def ask(*argv: str) -> str:
     if not shutil.which(argv[0]):
         raise UserError(
             f"`{argv[0]}` is not on PATH. Run on a host that can submit jobs, or without the Slurm profile."
@@ -35,17 +35,21 @@ def _ask(*argv: str) -> str:
     return answer.stdout
 
 
+def gpus_in(gres: str, gpu_type: str | None) -> int:
+    typed = re.findall(r"(?:^|,)gpu:(?:([^:,(]+):)?(\d+)(?=[,(]|$)", gres.strip())
+    return sum(int(count) for kind, count in typed if gpu_type in (None, kind))
+
+
 def _gpus_on_a_node(slurm: Slurm) -> int:
     partition = [f"--partition={slurm.partition}"] if slurm.partition else []
     counts = []
-    for line in _ask("sinfo", "--noheader", "--format=%P|%f|%G", *partition).splitlines():
+    for line in ask("sinfo", "--noheader", "--format=%P|%f|%G", *partition).splitlines():
         name, features, gres = line.split("|")
         lacks_feature = re.fullmatch(
             r"[\w.-]+", slurm.constraint or ""
         ) and slurm.constraint not in features.split(",")
         if (slurm.partition or name.endswith("*")) and not lacks_feature:
-            typed = re.findall(r"(?:^|,)gpu:(?:([^:,(]+):)?(\d+)(?=[,(]|$)", gres.strip())
-            counts.append(sum(int(count) for kind, count in typed if slurm.gpu_type in (None, kind)))
+            counts.append(gpus_in(gres, slurm.gpu_type))
     return max(counts, default=0)
 
 
@@ -82,7 +86,7 @@ RESOURCE_NAMES = tuple(resources(Slurm(), None, 0))
 def job_states() -> dict[str, str] | None:
     """Of the user's jobs that Slurm still remembers. None if it does not answer."""
     try:
-        listed = _ask(
+        listed = ask(
             "squeue", "--noheader", "--all", "--states=all", "--format=%i %T", f"--user={os.getuid()}"
         )
     except UserError:
@@ -102,18 +106,18 @@ def minutes_to_ask(slurm: Slurm, durations: Durations, points: list[Planned]) ->
     return min(slurm.max_minutes, math.ceil(1.5 * (durations.needed_s(points) or 0) / 60) + 15)
 
 
-def check_submission(slurm: Slurm, gpus: str | None) -> None:
+def check_submission(slurm: Slurm, gpus: str | None, *more: str) -> None:
     """Have Slurm judge the request now, so that a typo stops this system alone, and at once."""
     options = {"gres": gpus, "mem": slurm.mem_mb, "time": slurm.max_minutes}
     options |= slurm.model_dump(include={"partition", "constraint", "account", "qos"})
     flags = [f"--{name}={value}" for name, value in options.items() if value]
-    _ask("sbatch", "--test-only", "--nodes=1", "--exclusive", *flags, "--wrap=true")
+    ask("sbatch", "--test-only", "--nodes=1", "--exclusive", *flags, *more, "--wrap=true")
 
 
 def allocation_deadline_s() -> float | None:
     """On the monotonic clock. With no answer, Slurm's own signal ends the job, and the next continues."""
     try:
-        left = _ask("squeue", "--noheader", "--format=%L", f"--jobs={os.environ['SLURM_JOB_ID']}")
+        left = ask("squeue", "--noheader", "--format=%L", f"--jobs={os.environ['SLURM_JOB_ID']}")
     except (KeyError, UserError):
         return None
     match = re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):(\d+)", left.strip())

@@ -13,7 +13,9 @@ from snakemake_executor_plugin_slurm import Executor
 
 from wattmark import paths
 from wattmark.records.store import Store
+from wattmark.study import fleets
 from wattmark.workflow import slurm
+from wattmark.workflow.fleet_planning import obstacles, withdraw_stranded
 from wattmark.workflow.plan import Plan
 
 MOST_FRUITLESS_ALLOCATIONS = 3
@@ -36,12 +38,19 @@ class SweepExecutor(Executor):  # type: ignore[misc]
         """The plugin waits for ever on a job that was pre-empted, cancelled under sacct, or forgotten."""
         waited_for = [info async for info in super().check_active_jobs(active_jobs)]
         states = await asyncio.to_thread(slurm.job_states) if waited_for else None
+        queued = (info for info in waited_for if (states or {}).get(info.external_jobid) == "PENDING")
+        waiting = {info.external_jobid: info.job.wildcards.system for info in queued}
+        stranded = await asyncio.to_thread(withdraw_stranded, waiting)
         for info in waited_for:
             name, state = info.external_jobid, (states or {}).get(info.external_jobid)
             is_forgotten = states is not None and state is None and name in self._ever_listed
             if state:
                 self._ever_listed.add(name)
-            if not (is_forgotten or state in ("PREEMPTED", "CANCELLED")):
+            if name in stranded:
+                info.job.attempt = slurm.FURTHER_ALLOCATIONS + 1
+                self.plan.note_problem(f"{waiting[name]}: {stranded[name]}")
+                super().report_job_error(info, msg=f"{stranded[name]} ")
+            elif not (is_forgotten or state in ("PREEMPTED", "CANCELLED")):
                 yield info
             elif all(Path(receipt).exists() for receipt in info.job.output):
                 self.report_job_success(info)
@@ -65,5 +74,6 @@ class SweepExecutor(Executor):  # type: ignore[misc]
                 "so failed jobs are not submitted again. See .snakemake/slurm_logs/, then run again."
             )
             self.plan.note_problem(problem)
+            fleets.note_obstacle(system, obstacles([system]).get(system, problem.partition(": ")[2]))
             msg = f"{msg or ''} {problem} "
         super().report_job_error(job_info, msg=msg, **options)

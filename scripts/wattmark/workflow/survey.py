@@ -1,6 +1,7 @@
 """Where each system of a study stands, judged from its records."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from wattmark import paths
 from wattmark.errors import UserError
 from wattmark.files import status_of
 from wattmark.records.model import Node, Record
-from wattmark.records.store import Loaded, Store, load
+from wattmark.records.store import Loaded, Store, load, parts_of_name
 from wattmark.runner.engine_choice import EngineChoice, choose_engine
 from wattmark.runner.images import is_local_file, ready_image
 from wattmark.runner.ingredients import Inspector
@@ -18,11 +19,13 @@ from wattmark.runner.run_text import afresh_text
 from wattmark.runner.secrets import secrets_of
 from wattmark.runner.software import software_conditions
 from wattmark.sensors.machine import probe
-from wattmark.study import placement, progress, series
+from wattmark.study import fleets, placement, progress, series
 from wattmark.study.config import Study, System
 from wattmark.study.editions import Editions, Ingredients
 from wattmark.study.points import (
+    MOST_FLEET_RUNS,
     MOST_RUNS,
+    TOO_MANY_FLEET_RUNS,
     TOO_MANY_RUNS,
     Entry,
     Planned,
@@ -81,20 +84,39 @@ class Survey:
         )
 
 
+class _Host:
+    """What this host can tell of a system. It is asked once, however many nodes the system has."""
+
+    def __init__(self, system: System, own_interpreter: bool) -> None:
+        self._system, self.own_interpreter = system, own_interpreter
+        self.inspector = Inspector(system, finds_programs=own_interpreter)
+        self._software: dict[tuple[str, bool], series.Conditions] = {}
+
+    def software(self, study: Study, entry: Entry, ask_interpreter: bool) -> series.Conditions:
+        if (key := (repr(entry), ask_interpreter)) not in self._software:
+            self._software[key] = software_conditions(study, self._system, entry, ask_interpreter)
+        return self._software[key]
+
+
 def survey_study(
-    study: Study, with_slurm: bool, own_interpreter: bool = True, invocation: str | None = None
+    study: Study,
+    with_slurm: bool,
+    own_interpreter: bool = True,
+    invocation: str | None = None,
+    partitions: Mapping[str, list[str]] | None = None,
 ) -> list[Survey]:
     """`own_interpreter` is false when conda supplies the jobs' packages, which cannot be seen from here."""
     this_node = probe().node
-    surveys, run_count = [], 0
-    for name, system in placement.systems_of(study, this_node).items():
+    surveys, run_counts, hosts = [], Counter[bool](), dict[str, _Host]()
+    for name, system in placement.systems_of(study, this_node, partitions).items():
         # A system's `env` may hold a mask, and so decide which GPUs it has.
-        seen = probe(system.env).node if system.env else this_node
+        seen = probe(system.env).node if system.env and not system.each_node else this_node
         where, why = placement.place(study, name, system, seen, with_slurm)
-        surveys.append(_survey(study, name, system, where, why, own_interpreter, invocation))
-        run_count += len(surveys[-1].runs)
-        if run_count > MOST_RUNS:
-            raise UserError(TOO_MANY_RUNS)
+        host = hosts.setdefault(parts_of_name(name)[0], _Host(system, own_interpreter))
+        surveys.append(_survey(study, name, system, where, why, host, invocation))
+        run_counts[bool(system.each_node)] += len(surveys[-1].runs)
+        if run_counts[False] > MOST_RUNS or run_counts.total() > MOST_FLEET_RUNS:
+            raise UserError(TOO_MANY_RUNS if run_counts[False] > MOST_RUNS else TOO_MANY_FLEET_RUNS)
     return surveys
 
 
@@ -104,10 +126,10 @@ def _survey(
     system: System,
     where: placement.Where,
     why: str,
-    own_interpreter: bool,
+    host: _Host,
     invocation: str | None,
 ) -> Survey:
-    store = Store(paths.RESULTS)
+    store, own_interpreter, inspector = Store(paths.RESULTS), host.own_interpreter, host.inspector
     history, newest = load(store.system_run_folders(name)), store.newest_series(name)
     read_again = list(rereads(study, name, system, history.runs))
     history = as_if_stored(history, read_again, invocation)
@@ -135,11 +157,11 @@ def _survey(
         # A compute node's `setup` may give it other packages than this host's.
         ask_interpreter = own_interpreter and (where == "here" or not system.setup)
         for entry in entries:
-            now |= software_conditions(study, system, entry, ask_interpreter)
-        opens = "rerun= asked for it" if name in study.rerun else series.changes(records, now)
+            now |= host.software(study, entry, ask_interpreter)
+        is_rerun = fleets.is_named(name, study.rerun)
+        opens = "rerun= asked for it" if is_rerun else series.changes(records, now)
     records = [] if opens else records
     editions = Editions(points, every_record)
-    inspector = Inspector(system, finds_programs=own_interpreter)
     if is_out_of_reach := where == "elsewhere" or problem:
         points = editions.current(points, records)
     else:

@@ -1,9 +1,9 @@
-"""gpus.csv."""
+"""gpus.csv and nodes.csv."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from wattmark.results.cards import CardCheck
+from wattmark.results.peers import PeerCheck
 from wattmark.study.points import on_first_card
 from wattmark.tables.measurements import POINT_COLUMNS, Row, case_cells, result_row
 
@@ -13,9 +13,10 @@ CARD_COLUMNS = [
     *("others_median", "change_percent", "verdict", "slow", "finding", "gpu_power_w", "flags"),
     *("origin", "device_kind", "kind", "case", "point", "group"),
 ]
+NODE_COLUMNS = [*(name for name in CARD_COLUMNS if name not in ("gpu", "pci_address", "uuid")), "power_w"]
 
 
-def card_rows(check: CardCheck) -> Iterator[Row]:
+def peer_rows(check: PeerCheck) -> Iterator[Row]:
     """Every card's row names the first card's point."""
     result, metric = check.subject.result, check.subject.metric
     if result.card is not None:
@@ -31,9 +32,10 @@ def card_rows(check: CardCheck) -> Iterator[Row]:
         yield (
             numbers
             | shared
-            | vars(each.card)
+            | vars(each.peer)
+            | ({} if each.peer.gpu is None else {"device_ids": str(each.peer.gpu)})
             | {
-                "device_ids": str(each.card.gpu),
+                "series": each.score.result.series if each.score else shared["series"],
                 "others_median": each.others_median,
                 "change_percent": each.change_percent,
                 "verdict": each.word,

@@ -1,0 +1,1 @@
+"""Accepting a delivery: each node against the contract, the fleet and the health checks."""

@@ -1,0 +1,177 @@
+"""results/acceptance.pdf, for the vendor: the verdict, a grid of nodes and tests, and each failure."""
+
+import statistics
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from wattmark import __version__, host_lists
+from wattmark.acceptance import wording
+from wattmark.acceptance.cards import commonest
+from wattmark.acceptance.model import Acceptance, Check, NodeReport, Outcome, gravest, overall, result_of
+from wattmark.files import write_by_rename
+from wattmark.poster.typesetter import Typesetter
+from wattmark.report.provenance import dates
+from wattmark.results.grouping import grouped
+from wattmark.words import clipped, counted, joined, sentences, with_quotes
+
+TEMPLATE = Path(__file__).with_name("acceptance.typ")
+MOST_COLUMNS = 34  # of a grid on one page
+MOST_ROWS_OF_A_NODE = 24
+MOST_GROUPS = 12  # in each list of the opening page
+HEADINGS = {
+    "fail": "Nodes to repair",
+    "undecided": "Nodes to measure again",
+    "not_measured": "Nodes not measured",
+}
+_KINDS = {"limit": "Contract", "fleet": "Fleet", "runs": "Runs", "health": "Health", "same": "Sameness"}
+
+
+def _listing(acceptance: Acceptance, verdict: Any) -> dict[str, Any]:
+    """Every node is named, however many causes there are."""
+    groups = list(wording.by_cause(acceptance, verdict))
+    rows = [
+        {"nodes": hosts, "causes": [with_quotes(clipped(c, 260)) for c in causes]}
+        for hosts, causes, _ in groups
+    ]
+    if len(rows) > MOST_GROUPS:
+        rest = host_lists.fold(node.name for *_, own in groups[MOST_GROUPS - 1 :] for node in own)
+        rows[MOST_GROUPS - 1 :] = [
+            {"nodes": rest, "causes": ["Their causes are under Failures and open questions."]}
+        ]
+    return {"heading": HEADINGS[verdict], "verdict": verdict, "rows": rows}
+
+
+def _grids(acceptance: Acceptance) -> list[dict[str, Any]]:
+    columns = grouped(range(len(acceptance.checks)), lambda index: acceptance.checks[index].column)
+    grids = []
+    for start in range(0, len(columns), MOST_COLUMNS):
+        shown = columns[start : start + MOST_COLUMNS]
+        checks = [acceptance.checks[own[0]] for own in shown]
+
+        def cell(node: NodeReport, indices: list[int]) -> str:
+            verdicts = [node.findings[index][1][0].verdict for index in indices]
+            return overall(verdicts) if "pass" in verdicts else gravest(verdicts)
+
+        grids.append(
+            {
+                "kinds": [
+                    (_KINDS[own[0].kind], len(own)) for own in grouped(checks, lambda check: check.kind)
+                ],
+                "columns": [clipped(check.column, 26) for check in checks],
+                "rows": [
+                    [clipped(n.name, 24), n.verdict, *(cell(n, own) for own in shown)]
+                    for n in acceptance.nodes
+                ],
+            }
+        )
+    return grids
+
+
+def _concern(check: Check, outcome: Outcome) -> dict[str, Any]:
+    card = outcome.card
+    return {
+        "verdict": outcome.verdict,
+        "check": clipped(f"{_KINDS[check.kind]}: {check.title}", 200),
+        "detail": with_quotes(clipped(outcome.detail, 600)),
+        "value": clipped(wording.measured(check, outcome)),
+        "repeats": wording.repeats_text(outcome),
+        "limit": clipped(wording.limit_text(check, outcome)),
+        "card": [f"GPU {card.gpu}", f"serial {card.serial or 'not reported'}", card.pci_address or ""]
+        if card
+        else [],
+    }
+
+
+def _details(acceptance: Acceptance, node: NodeReport) -> dict[str, Any]:
+    # Every check is shown once before any is shown for a second card.
+    every = [(turn, n, c, each) for n, (c, own) in enumerate(node.concerns) for turn, each in enumerate(own)]
+    shown = sorted(sorted(every, key=lambda row: row[:2])[:MOST_ROWS_OF_A_NODE], key=lambda row: row[1])
+    more = len(every) - len(shown)
+    member = next(each for each in acceptance.fleet.members if each.name == node.name)
+    described = member.runs[-1].record.node
+    names_a_card = all(outcome.card for *_, outcome in shown)
+    return {
+        "node": node.name,
+        "host": described.host if described else "",
+        "verdict": node.verdict,
+        "rows": [_concern(check, outcome) for *_, check, outcome in shown],
+        "more": f"acceptance.csv has {counted(more, 'more result')} for this node." if more else "",
+        "differs": clipped("; ".join(node.differences), 900),
+        "cards": [
+            joined(f"GPU {gpu.index}", gpu.serial and f"serial {gpu.serial}", gpu.pci_address)
+            for gpu in (described.gpus if described and not names_a_card else [])
+        ],
+        "command": node.command,
+    }
+
+
+def _summary(check: Check) -> list[str]:
+    """The limit, and the lowest, median and highest value in the fleet."""
+    outcomes = [each for own in check.outcomes.values() for each in own]
+    numbers = [each.value for each in outcomes if isinstance(each.value, int | float)]
+    limits = commonest(each.limit for each in outcomes)
+    if numbers:
+        values = [wording.figure(pick(numbers)) for pick in (min, statistics.median_high, max)]
+    else:
+        values = ["", clipped(" or ".join(map(str, commonest(each.value for each in outcomes)[:2])), 40), ""]
+    limit = wording.limit_text(check, Outcome("pass", limit=limits[0])) if limits else ""
+    passed = sum(check.gravest(node)[0].verdict == "pass" for node in check.outcomes)
+    return [clipped(f"{_KINDS[check.kind]}: {check.title}", 200), clipped(limit, 50), *values, f"{passed:,}"]
+
+
+def _system(acceptance: Acceptance) -> dict[str, Any]:
+    system, study = acceptance.fleet.system, acceptance.fleet.study
+    hardware, runs = system.hardware, [run for member in acceptance.fleet.members for run in member.runs]
+    gpus = f"{hardware.gpu_count} \N{MULTIPLICATION SIGN} {hardware.gpus}" if hardware.gpus else ""
+    method = f"{counted(len(runs), 'run')}, with {counted(study.repeats, 'repeat')} of each test"
+    listings = (_listing(acceptance, verdict) for verdict in HEADINGS)
+    return {
+        "label": clipped(system.label, 100),
+        "counts": wording.counts_text(acceptance),
+        "facts": [
+            pair
+            for pair in [
+                (
+                    "Usual node",
+                    clipped(joined(gpus, hardware.cpu, hardware.driver and f"driver {hardware.driver}"), 200),
+                ),
+                ("Measured", joined((runs and f"{dates(runs)} (UTC)") or "", method)),
+            ]
+            if pair[1] and runs
+        ],
+        "listings": [each for each in listings if each["rows"]],
+        "notes": [
+            with_quotes(note) for note in (wording.unchecked_text(acceptance), *acceptance.notes) if note
+        ],
+        "grids": _grids(acceptance),
+        "details": [
+            _details(acceptance, node)
+            for verdict in HEADINGS
+            for node in acceptance.nodes
+            if node.verdict == verdict and node.has_runs
+        ],
+        "tests": list(map(_summary, acceptance.checks)),
+        "method": sentences(
+            "A result is the median of its repeats. A contract's limit has no tolerance: it is met if every "
+            "repeat meets it, missed if every repeat misses it, and otherwise not decided.",
+            f"Against the fleet, a node or a card passes within {study.tolerance:g}% of the median. "
+            "It fails if it is further behind, and noise cannot explain that in a fleet of this size.",
+            "Health is read from the driver before, during and after each run.",
+        ),
+    }
+
+
+def write_pdf(acceptances: list[Acceptance], path: Path) -> None:
+    result, poster = result_of(acceptances), acceptances[0].fleet.study.poster
+    data = {
+        "result": result,
+        "headline": wording.HEADLINES[result],
+        "words": wording.WORDS,
+        "lab": clipped(joined(*poster.affiliation), 200),
+        "made": f"Wattmark {__version__}, {datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+        "systems": list(map(_system, acceptances)),
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        write_by_rename(path, Typesetter(Path(scratch)).pdf(data, TEMPLATE))
