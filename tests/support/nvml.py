@@ -27,6 +27,18 @@ class FakeGpu:
     has_c2c: bool = False
     module_w: float | None = None  # of the superchip, where NVML has that scope
     limit_w: float = 300
+    health: dict = field(default_factory=dict)  # answers by the query's name, as in EccMode
+
+
+HEALTH_QUERIES = (
+    *("Serial", "VbiosVersion", "EccMode", "TotalEccErrors", "RemappedRows", "RetiredPagesPendingStatus"),
+    *("PcieReplayCounter", "NvLinkErrorCounter", "UtilizationRates", "CurrPcieLinkGeneration"),
+    "MaxPcieLinkGeneration",
+)
+
+
+def _health(name):
+    return lambda gpu, *arguments: gpu.health[name] if name in gpu.health else _unsupported()
 
 
 def _unsupported(error=pynvml.NVML_ERROR_NOT_SUPPORTED):
@@ -95,6 +107,7 @@ class FakeNvml:
             "DeviceGetCurrPcieLinkWidth": lambda gpu: (gpu.pcie_widths or _unsupported())[0],
             "DeviceGetMaxPcieLinkWidth": lambda gpu: (gpu.pcie_widths or _unsupported())[1],
         }
+        functions |= {f"DeviceGet{name}": _health(name) for name in HEALTH_QUERIES}
         for name, function in functions.items():
             monkeypatch.setattr(pynvml, f"nvml{name}", function)
 
@@ -108,6 +121,9 @@ class FakeNvml:
 
     def _fields(self, gpu, ids):
         ((field_id, scope),) = ids
+        if field_id == pynvml.NVML_FI_DEV_NVLINK_ERROR_DL_CRC:
+            value, kind = SimpleNamespace(ullVal=_health("CrcByLink")(gpu)[scope]), 3
+            return [SimpleNamespace(nvmlReturn=pynvml.NVML_SUCCESS, valueType=kind, value=value)]
         assert field_id == pynvml.NVML_FI_DEV_POWER_INSTANT
         by_scope = {pynvml.NVML_POWER_SCOPE_GPU: self._power_mw(gpu)}
         by_scope |= {pynvml.NVML_POWER_SCOPE_MODULE: 1000 * gpu.module_w} if gpu.module_w else {}

@@ -1,6 +1,7 @@
 """`wattmark measure` and `wattmark pull`."""
 
 import argparse
+import itertools
 import logging
 import os
 import socket
@@ -52,18 +53,24 @@ def _is_this_host(name: str) -> bool:
     return any(host_lists.is_same_host(parts_of_name(name)[1] or "?", host) for host in ours)
 
 
-def _sweep(assignment: Assignment) -> list[Record]:
-    """A fleet's node has one job for all of its sweeps, the first repeats first."""
-    sweeps, made = [assignment], list[Record]()
-    if assignment.workload == EVERY_WORKLOAD:
-        entries = workload_entries(assignment.study, assignment.name, assignment.system)
-        runnable = (
-            e.name for e in entries if not e.workload.tool(e.options, assignment.study.defaults).problem
-        )
-        names, repeats = dict.fromkeys(runnable), range(1, assignment.repeat + 1)
-        sweeps = [replace(assignment, workload=name, repeat=repeat) for repeat in repeats for name in names]
-    for sweep in sweeps:
-        Sweep(sweep, made).run()
+def _sweep(job: Assignment) -> list[Record]:
+    """A fleet's node has one job for all of its sweeps. A workload that cannot run holds up no other."""
+    made, errors = list[Record](), dict[str, UserError]()
+    if job.workload != EVERY_WORKLOAD:
+        Sweep(job, made).run()
+        return made
+    entries = workload_entries(job.study, job.name, job.system)
+    names = (
+        each.name for each in entries if not each.workload.tool(each.options, job.study.defaults).problem
+    )
+    for repeat, name in itertools.product(range(1, job.repeat + 1), dict.fromkeys(names)):
+        try:
+            if name not in errors:
+                Sweep(replace(job, workload=name, repeat=repeat), made).run()
+        except UserError as error:
+            errors[name] = error
+    if errors:
+        raise UserError(" ".join(dict.fromkeys(map(str, errors.values()))))
     return made
 
 

@@ -38,17 +38,22 @@ def choose_engine(
     node: Node | None,
     records: list[Record],
     shares_packages: bool = False,
+    known_builds: Builds | None = None,
 ) -> EngineChoice:
     """`node` is None if it cannot be seen from here. Then the system's `records`, oldest first, decide.
 
     Even so, what is not installed here is not installed there, if it `shares_packages` with this host.
+    `known_builds` is filled by the first call that has to ask, so that a fleet's nodes ask once.
     """
     entries, choice = entries_on(study, name, system, node), EngineChoice(study)
     ours = [entry for entry in entries if _engine_of(study, entry) in _engines_for(entry)]
     if not ours or not target_of(system, node).is_gpu:
         return choice
     is_asked = (node or shares_packages) and not all(entry.container for entry in ours)
-    native = installed_natively(system) if is_asked else {}
+    known_builds = {} if known_builds is None else known_builds
+    if is_asked and not known_builds:
+        known_builds |= installed_natively(system)
+    native = known_builds if is_asked else {}
     moves = []
     for entry in ours:
         engine = _engine_of(study, entry)

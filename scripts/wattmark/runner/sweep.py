@@ -82,6 +82,8 @@ class Sweep:
         self.made = [] if made is None else made
 
     def run(self) -> None:
+        if not self._ours:  # the default study leaves it out on this node
+            return
         if not self._ours:  # a workload of the default study, which does not suit this node after all
             return
         # The first of these joins a series. If this node needs a new one, earlier repeats are missing too.

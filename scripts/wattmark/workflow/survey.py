@@ -11,7 +11,7 @@ from wattmark.errors import UserError
 from wattmark.files import status_of
 from wattmark.records.model import Node, Record
 from wattmark.records.store import Loaded, Store, load, parts_of_name
-from wattmark.runner.engine_choice import EngineChoice, choose_engine
+from wattmark.runner.engine_choice import Builds, EngineChoice, choose_engine
 from wattmark.runner.images import is_local_file, ready_image
 from wattmark.runner.ingredients import Inspector
 from wattmark.runner.machine_check import checked_machine
@@ -90,6 +90,7 @@ class _Host:
     def __init__(self, system: System, own_interpreter: bool) -> None:
         self._system, self.own_interpreter = system, own_interpreter
         self.inspector = Inspector(system, finds_programs=own_interpreter)
+        self.builds: Builds = {}
         self._software: dict[tuple[str, bool], series.Conditions] = {}
 
     def software(self, study: Study, entry: Entry, ask_interpreter: bool) -> series.Conditions:
@@ -145,7 +146,7 @@ def _survey(
     # A compute node's `setup` may give it other packages than this host's.
     ask_interpreter = own_interpreter and (where == "here" or (where == "slurm" and not system.setup))
     seen = this_node if own_interpreter else None
-    engine_choice = choose_engine(study, name, system, seen, every_record, ask_interpreter)
+    engine_choice = choose_engine(study, name, system, seen, every_record, ask_interpreter, host.builds)
     study = engine_choice.study
     entries = entries_on(study, name, system, this_node)
     if this_node:
