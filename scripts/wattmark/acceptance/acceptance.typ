@@ -47,11 +47,13 @@
   if several { heading(system.label) }
   for listing in system.listings {
     heading(level: 2, listing.heading)
-    table(columns: (30%, 1fr), ..listing.rows.map(row => (strong(row.nodes), lines(row.causes))).flatten())
+    table(columns: (22%, 1fr), ..listing.rows.map(row => (
+      strong(row.nodes), table.cell(breakable: false, stack(spacing: 7pt, ..row.causes)),
+    )).flatten())
   }
   if system.facts.len() > 0 {
     heading(level: 2)[What was measured]
-    table(columns: (30%, 1fr), ..system.facts.map(((name, fact)) => (text(muted, name), fact)).flatten())
+    table(columns: (22%, 1fr), ..system.facts.map(((name, fact)) => (text(muted, name), fact)).flatten())
   }
   for note in system.notes { par(text(muted, note)) }
 }
@@ -100,19 +102,29 @@
 
   if system.details.len() > 0 { titled("Failures and open questions", system) }
   for node in system.details {
-    heading(level: 2)[#node.node #h(4pt) #badge(node.verdict) #h(1fr) #text(8pt, muted, weight: "regular")[Host: #node.host]]
+    heading(level: 2)[#node.node #h(4pt) #badge(node.verdict)]
     table(
-      columns: (10pt, 1fr, 19%, 19%, 21%),
-      header([], [Test], [Measured], [Limit], [Card]),
-      ..node.rows.map(row => (
-        table.cell(inset: (y: 4pt, x: 0pt), align: center, fill: looks.at(row.verdict).fill, text(
-          looks.at(row.verdict).ink, looks.at(row.verdict).sign,
-        )),
-        table.cell(breakable: false)[#strong(row.check) \ #row.detail],
-        [#row.value \ #text(7pt, muted, row.repeats)],
-        row.limit,
-        text(7.5pt, if row.card.len() > 0 { lines(row.card) } else [the whole node]),
-      )).flatten(),
+      columns: (10pt, 1fr, 16%, 17%, 5%, 14%, 15%),
+      stroke: none,
+      inset: (x: 3pt, y: 2.5pt),
+      header([], "Test on " + node.host, [Limit], [Measured], [GPU], [Serial], [PCI address]),
+      ..node.checks.map(check => {
+        let (look, span) = (looks.at(check.verdict), check.lines.len())
+        let across(..arguments) = table.cell(rowspan: span, breakable: false, ..arguments)
+        (
+          table.hline(stroke: rule),
+          across(inset: (x: 0pt), align: center, fill: look.fill, text(look.ink, look.sign)),
+          across[#strong(check.check) \ #check.detail],
+          across(text(7.5pt, check.limit)),
+          ..check.lines.map(line => (
+            text(7.5pt, lines((line.value, if line.repeats != "" { text(6.5pt, muted, line.repeats) } else { "" }))),
+            if line.card.len() == 0 { table.cell(colspan: 3, text(7.5pt, muted)[the whole node]) } else {
+              line.card.map(words => text(7pt, words))
+            },
+          )),
+        )
+      }).flatten(),
+      table.hline(stroke: rule),
     )
     set par(spacing: 7pt)
     if node.more != "" { par(node.more) }

@@ -8,17 +8,19 @@ from typing import Any
 
 from wattmark import __version__, host_lists
 from wattmark.acceptance import wording
-from wattmark.acceptance.cards import commonest
+from wattmark.acceptance.cards import commonest, node_of
 from wattmark.acceptance.model import Acceptance, Check, NodeReport, Outcome, gravest, overall, result_of
 from wattmark.files import write_by_rename
 from wattmark.poster.typesetter import Typesetter
 from wattmark.report.provenance import dates
+from wattmark.results.fleet import Member
 from wattmark.results.grouping import grouped
 from wattmark.words import clipped, counted, joined, sentences, with_quotes
 
 TEMPLATE = Path(__file__).with_name("acceptance.typ")
 MOST_COLUMNS = 34  # of a grid on one page
-MOST_ROWS_OF_A_NODE = 24
+MOST_CHECKS_OF_A_NODE = 20
+MOST_CARDS = 16  # of one check
 MOST_GROUPS = 12  # in each list of the opening page
 HEADINGS = {
     "fail": "Nodes to repair",
@@ -69,39 +71,42 @@ def _grids(acceptance: Acceptance) -> list[dict[str, Any]]:
     return grids
 
 
-def _concern(check: Check, outcome: Outcome) -> dict[str, Any]:
-    card = outcome.card
+def _concern(check: Check, outcomes: list[Outcome]) -> dict[str, Any]:
+    """A line for each card, the worst first."""
+    worst = outcomes[0]
+    lines = [
+        {
+            "value": clipped(wording.measured(check, each)),
+            "repeats": wording.repeats_text(each) if each is worst else "",
+            "card": [str(card.gpu), clipped(card.serial or "not reported", 30), card.pci_address or ""]
+            if (card := each.card)
+            else [],
+        }
+        for each in outcomes[:MOST_CARDS]
+    ]
     return {
-        "verdict": outcome.verdict,
+        "verdict": worst.verdict,
         "check": clipped(f"{_KINDS[check.kind]}: {check.title}", 200),
-        "detail": with_quotes(clipped(outcome.detail, 600)),
-        "value": clipped(wording.measured(check, outcome)),
-        "repeats": wording.repeats_text(outcome),
-        "limit": clipped(wording.limit_text(check, outcome)),
-        "card": [f"GPU {card.gpu}", f"serial {card.serial or 'not reported'}", card.pci_address or ""]
-        if card
-        else [],
+        "detail": with_quotes(clipped(worst.detail, 600)),
+        "limit": clipped(wording.limit_text(check, worst)),
+        "lines": lines,
     }
 
 
-def _details(acceptance: Acceptance, node: NodeReport) -> dict[str, Any]:
-    # Every check is shown once before any is shown for a second card.
-    every = [(turn, n, c, each) for n, (c, own) in enumerate(node.concerns) for turn, each in enumerate(own)]
-    shown = sorted(sorted(every, key=lambda row: row[:2])[:MOST_ROWS_OF_A_NODE], key=lambda row: row[1])
-    more = len(every) - len(shown)
-    member = next(each for each in acceptance.fleet.members if each.name == node.name)
-    described = member.runs[-1].record.node
-    names_a_card = all(outcome.card for *_, outcome in shown)
+def _details(member: Member, node: NodeReport) -> dict[str, Any]:
+    shown, described = node.concerns[:MOST_CHECKS_OF_A_NODE], node_of(member)
+    more = len(node.concerns) - len(shown)
+    is_of_the_node = any(own[0].verdict == "fail" and not own[0].card for _, own in shown)
     return {
         "node": node.name,
         "host": described.host if described else "",
         "verdict": node.verdict,
-        "rows": [_concern(check, outcome) for *_, check, outcome in shown],
-        "more": f"acceptance.csv has {counted(more, 'more result')} for this node." if more else "",
+        "checks": [_concern(*pair) for pair in shown],
+        "more": f"acceptance.csv has {counted(more, 'more such check')} for this node." if more else "",
         "differs": clipped("; ".join(node.differences), 900),
         "cards": [
             joined(f"GPU {gpu.index}", gpu.serial and f"serial {gpu.serial}", gpu.pci_address)
-            for gpu in (described.gpus if described and not names_a_card else [])
+            for gpu in (described.gpus if described and is_of_the_node else [])
         ],
         "command": node.command,
     }
@@ -126,6 +131,7 @@ def _system(acceptance: Acceptance) -> dict[str, Any]:
     hardware, runs = system.hardware, [run for member in acceptance.fleet.members for run in member.runs]
     gpus = f"{hardware.gpu_count} \N{MULTIPLICATION SIGN} {hardware.gpus}" if hardware.gpus else ""
     method = f"{counted(len(runs), 'run')}, with {counted(study.repeats, 'repeat')} of each test"
+    members = {member.name: member for member in acceptance.fleet.members}
     listings = (_listing(acceptance, verdict) for verdict in HEADINGS)
     return {
         "label": clipped(system.label, 100),
@@ -147,7 +153,7 @@ def _system(acceptance: Acceptance) -> dict[str, Any]:
         ],
         "grids": _grids(acceptance),
         "details": [
-            _details(acceptance, node)
+            _details(members[node.name], node)
             for verdict in HEADINGS
             for node in acceptance.nodes
             if node.verdict == verdict and node.has_runs

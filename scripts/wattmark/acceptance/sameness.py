@@ -7,12 +7,13 @@ from functools import cached_property
 
 from wattmark.acceptance.cards import Card, commonest, node_of
 from wattmark.acceptance.model import Check, Outcome
+from wattmark.acceptance.wording import gpus_text
 from wattmark.records.model import Node
 from wattmark.results.fleet import Fleet, Member
 from wattmark.results.grouping import grouped
 from wattmark.results.peers import Peer
 from wattmark.results.systems import cpu_settings
-from wattmark.words import clipped, listed
+from wattmark.words import clipped
 
 # The kernel keeps a little for itself, which varies. One module of 32 is 3%.
 SAME_MEMORY_SHARE = 0.02
@@ -78,8 +79,7 @@ def sameness_checks(fleet: Fleet, cards: dict[Member, list[Card]]) -> Iterator[C
 
 
 def _on(gpus: Iterable[int | None]) -> str:
-    names = [str(gpu) for gpu in gpus if gpu is not None]
-    return f" on GPU{'s' if names[1:] else ''} {listed(names)}" if names else ""
+    return f" on {cards}" if (cards := gpus_text(gpus)) else ""
 
 
 def _surroundings(member: Member) -> dict[str, str]:
@@ -144,7 +144,7 @@ class Differences:
         for odd, unit in ((slow, "MHz"), (hot, "\N{DEGREE SIGN}C")):
             if odd:
                 what, workload, _, value, usual = max(odd, key=lambda each: abs(each[3] - each[4]))
-                gpus = _on(sorted({each[2] for each in odd}))
+                gpus = _on(each[2] for each in odd)
                 yield f"{what} {value:,.0f} {unit}{gpus} in {workload}, against {usual:,.0f} {unit}"
 
     def of(self, member: Member) -> list[str]:

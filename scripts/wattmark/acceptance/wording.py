@@ -1,6 +1,6 @@
 """An acceptance in words, for the terminal and the PDF alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from wattmark import host_lists
 from wattmark.acceptance.model import Acceptance, Check, NodeReport, Outcome, Verdict
@@ -22,7 +22,8 @@ _BOUNDS = {"min": "at least", "max": "at most", "equal": ""}
 def figure(value: float | str | None, unit: str = "", digits: int = 4) -> str:
     if not isinstance(value, int | float):
         return value or ""
-    return sentences(f"{value:,.{max(digits, len(f'{abs(value):.0f}'))}g}", unit)
+    number = f"{value:,.{max(digits, len(f'{abs(value):.0f}'))}g}"
+    return f"{number}%" if unit == "%" else sentences(number, unit)
 
 
 def _digits(outcome: Outcome) -> int:
@@ -49,6 +50,14 @@ def limit_text(check: Check, outcome: Outcome) -> str:
     return sentences(_BOUNDS[check.bound], figure(outcome.limit, check.unit, digits))
 
 
+def gpus_text(indices: Iterable[int | None]) -> str:
+    """GPU 3, GPUs 0 and 2, GPUs 0 to 7"""
+    gpus = sorted({index for index in indices if index is not None})
+    if gpus[2:] and gpus[-1] - gpus[0] == len(gpus) - 1:
+        return f"GPUs {gpus[0]} to {gpus[-1]}"
+    return f"GPU{'s' if gpus[1:] else ''} {listed(map(str, gpus))}" if gpus else ""
+
+
 def counts_text(acceptance: Acceptance) -> str:
     """Of 48 nodes, 45 passed, 2 failed and 1 was not measured."""
     parts = []
@@ -60,8 +69,7 @@ def counts_text(acceptance: Acceptance) -> str:
 
 
 def _cause(node: NodeReport, check: Check, outcomes: list[Outcome]) -> str:
-    gpus = [str(gpu) for gpu in sorted({each.card.gpu or 0 for each in outcomes if each.card})]
-    cards = f"GPU{'s' if gpus[1:] else ''} {listed(gpus)}" if gpus else ""
+    cards = gpus_text(each.card.gpu for each in outcomes if each.card)
     subject = joined(check.title if check.kind in ("limit", "fleet", "runs") and node.has_runs else "", cards)
     return joined(subject, outcomes[0].detail, joint=": ")
 

@@ -22,7 +22,7 @@ LEAST_DROP_OF_ONE_RUN_PERCENT = 10
 NEAR_ITS_KIND = 0.98  # a slow link whose best run reaches this share may only have been disturbed
 
 
-def first_few(lines: list[str], table: str) -> str:
+def _first_few(lines: list[str], table: str) -> str:
     more = len(lines) - MOST_NAMED
     return sentences(*lines[:MOST_NAMED], f"{more} more are in {table}." if more > 0 else "")
 
@@ -38,13 +38,15 @@ def slow_links(results: Results) -> Iterator[Finding]:
     for own in grouped(worst_first, lambda link: link.result.system):
         links = [first for first, *_ in grouped(own, lambda link: (link.source, link.target))]
         evidence = tuple(Evidence.of(link.result) for link in links)
-        named = first_few([link.finding or "" for link in links], "links.csv")
+        named = _first_few([link.finding or "" for link in links], "links.csv")
         text = sentences(f"On {system(links[0].result)}, {named}", doubts(*evidence))
         yield Finding("Slow links", counted(len(links), "slow link"), text, True, Importance.FAULT, evidence)
 
 
 def slow_cards(results: Results) -> Iterator[Finding]:
-    trained = (check for check in results.cards if not check.subject.result.flags & DID_NOT_TRAIN)
+    """A fleet's are told with its nodes."""
+    alone = (check for check in results.cards if not check.subject.result.system.is_fleet)
+    trained = (check for check in alone if not check.subject.result.flags & DID_NOT_TRAIN)
     for checks in grouped(trained, lambda check: check.subject.result.system):
         name = system(checks[0].subject.result)
         verdicts = [verdict for check in checks for verdict in check.verdicts]
@@ -52,7 +54,7 @@ def slow_cards(results: Results) -> Iterator[Finding]:
         if faults := [worst for worst, *_ in concerns(checks) if worst.is_fault]:
             evidence = tuple(Evidence.of(e.score.result, e.score.metric.name) for e in faults if e.score)
             # The cards of a group share one sentence.
-            lines = first_few(list(dict.fromkeys(each.finding or "" for each in faults)), "gpus.csv")
+            lines = _first_few(list(dict.fromkeys(each.finding or "" for each in faults)), "gpus.csv")
             text = sentences(f"On {name}, {lines.replace('The cards', 'the cards', 1)}", doubts(*evidence))
             is_split = all(each.word == "differs" for each in faults)
             headline = "The GPUs differ" if is_split else f"{len(faults)} of {count} GPUs amiss"
@@ -72,7 +74,7 @@ def slow_cards(results: Results) -> Iterator[Finding]:
 def wiring_faults(results: Results) -> Iterator[Finding]:
     for each in results.systems:
         if faults := [part.finding for part in parts_of(each, results.links) if part.finding]:
-            text = f"{each.label} is not wired as it could be. {first_few(faults, 'topology.csv')}"
+            text = f"{each.label} is not wired as it could be. {_first_few(faults, 'topology.csv')}"
             yield Finding("Wiring", counted(len(faults), "wiring fault"), text, True, Importance.FAULT)
 
 

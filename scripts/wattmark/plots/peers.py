@@ -31,15 +31,16 @@ def _severity(card: PeerVerdict) -> tuple[bool, bool, bool]:
     return card.word == "failed", card.is_fault, bool(card.finding)
 
 
+def _worst_first(each: PeerVerdict) -> tuple[object, ...]:
+    return *_severity(each), abs(each.change_percent or 0) if each.state else 0
+
+
 def _bars(check: PeerCheck) -> list[Bar]:
     peers, look = check.verdicts, look_of(check.subject.result.source)
     has_hosts, named = len({each.peer.host for each in peers}) > 1, peers
     if len(peers) > MOST_BARS:
         outliers = (each for each in peers if each.state or each.word == "failed")
-        named = sorted(
-            outliers, key=lambda each: (_severity(each), abs(each.change_percent or 0)), reverse=True
-        )
-        named = named[:MOST_OUTLIERS]
+        named = sorted(outliers, key=_worst_first, reverse=True)[:MOST_OUTLIERS]
     bars = [
         Bar(
             joined(
@@ -64,7 +65,7 @@ def _bars(check: PeerCheck) -> list[Bar]:
 def _panel(check: PeerCheck) -> Bars:
     result, metric, cards = check.subject.result, check.subject.metric, check.verdicts
     scores = [each.score for each in cards if each.score]
-    amiss = sorted((each for each in cards if each.finding), key=_severity, reverse=True)
+    amiss = sorted((each for each in cards if each.finding), key=_worst_first, reverse=True)
     findings = list({each.finding or "": each.is_fault for each in amiss}.items())[:MOST_FINDINGS]
     which = "" if metric is result.headline else "at its end" if metric.name == AT_END.name else metric.name
     return Bars(

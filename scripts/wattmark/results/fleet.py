@@ -12,6 +12,7 @@ from wattmark.results.peers import Peer, PeerCheck, peer_checks
 from wattmark.results.result import Result
 from wattmark.results.sample import Sample, in_like_units
 from wattmark.results.score import scores_of
+from wattmark.results.spread import Spread
 from wattmark.results.systems import System
 from wattmark.study.config import Study
 from wattmark.study.editions import EDITION
@@ -55,6 +56,12 @@ class Pooled(Result):
     @property
     def series(self) -> int:
         return self.system.newest_series or 0
+
+    def _is_widely_spread(self, name: str, value: Spread) -> bool:
+        """The flag is for repeats, and so for most nodes' own. A difference between nodes is a finding."""
+        nodes = (self._spread(name, own) for own in grouped(self.finished, lambda sample: sample.run.node))
+        are_wide = [Result._is_widely_spread(self, name, own) for own in nodes if own]
+        return 2 * sum(are_wide) >= len(are_wide)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """`each_gpu` and `each_node`: the same work on every card or node, each against its peers."""
 
+import statistics
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -24,7 +25,7 @@ from wattmark.results.verdict import (
     loss_percent,
     typical,
 )
-from wattmark.words import clipped, counted
+from wattmark.words import clipped, counted, sentences
 
 MOST_LISTED = 16  # cards in a sentence
 ONE_IN = 8  # of many peers, the best is the one that leads all but this share: the very best is only lucky
@@ -133,7 +134,18 @@ class Standard:
             return Verdict("unclear", "the noise could explain it")
         return verdict
 
-    def is_erratic(self, usual: Spread, own: Spread) -> bool:
+    def standing(self, usual: Spread, own: Spread, minds_each_run: bool) -> tuple[Word, str]:
+        """The verdict, and a `PeerVerdict`'s state."""
+        verdict = self.judge(usual, own)
+        if verdict.word == "slower":
+            return verdict.word, "slow"
+        if self.is_behind(usual, own):
+            return verdict.word, f"unclear ({verdict.reason})"
+        return (
+            ("unclear", "erratic") if minds_each_run and self._is_erratic(usual, own) else (verdict.word, "")
+        )
+
+    def _is_erratic(self, usual: Spread, own: Spread) -> bool:
         """Whether one of its runs is too slow for noise, although its median may be sound."""
         shortfall = usual.median - own.low if self.better == "higher" else own.high - usual.median
         return own.runs > 1 and shortfall > self._allowed(usual) + self.chance.of_a_run
@@ -143,10 +155,20 @@ class Standard:
 
 
 def fleet_median(spreads: list[Spread], better: Better) -> Spread:
-    """Of an even number it is the better of the middle two, so that one of two nodes can be the slow one."""
-    sound = [each for each in spreads if not each.flags & (DISTURBED | DID_NOT_TRAIN)] or spreads
-    best_first = sorted(sound, key=lambda each: each.median, reverse=better == "higher")
-    return typical(best_first if len(best_first) % 2 else best_first[:-1])
+    """Of an even number it is the better of the middle two, so that one of two nodes can be the slow one.
+
+    A disturbance can only slow a peer, so disturbed ones count only where they make the median better.
+    """
+    middle, best = (statistics.median_high, max) if better == "higher" else (statistics.median_low, min)
+    trained = [each for each in spreads if not each.flags & DID_NOT_TRAIN] or spreads
+    sound = [each for each in trained if not each.flags & DISTURBED] or trained
+    median, usual = best(middle(each.median for each in own) for own in (sound, trained)), typical(spreads)
+    shift = median - usual.median
+    return replace(usual, median=median, min=usual.low + shift, max=usual.high + shift)
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 99_999.5 else f"{value:.5g}"
 
 
 @dataclass(frozen=True)
@@ -174,21 +196,16 @@ class _Work:
         else:
             others = [score for other, score in self.scores.items() if other != peer]
             (usual, shown), whose = self._usual(others, typical), "the others'"
-        verdict, median, unit = self.standard.judge(usual, own.undisturbed), own.value.median, own.metric.unit
-        word, state, cause = verdict.word, "", ""
-        if word == "slower":
-            state = "slow"
-            cause = f" It was {in_words(heat)}." if (heat := own.undisturbed.flags & THROTTLED) else ""
-        elif self.standard.is_behind(usual, own.undisturbed):
-            state = f"unclear ({verdict.reason})"
-        elif self.is_of_a_fleet and self.standard.is_erratic(usual, own.undisturbed):
-            word, state = "unclear", "erratic"
+        word, state = self.standard.standing(usual, own.undisturbed, self.is_of_a_fleet)
+        median, unit, finding = own.value.median, own.metric.unit, None
+        if state == "erratic":
             median = own.undisturbed.low if unit.better == "higher" else own.undisturbed.high
-        result = f"{'one run gave ' if state == 'erratic' else ''}{median:.5g} {unit.text}".strip()
-        behind = f"{loss_percent(shown, median, unit.better):.1f}% behind {whose} {shown:.5g}"
-        finding = (
-            f"{peer.name} is {state}: {result}, {behind}, on {own.describe()}.{cause}" if state else None
-        )
+        if state:
+            result = sentences("one run gave" if state == "erratic" else "", _figure(median), unit.text)
+            behind = f"{loss_percent(shown, median, unit.better):.1f}% behind {whose} {_figure(shown)}"
+            heat = own.undisturbed.flags & THROTTLED if state == "slow" else None
+            finding = f"{peer.name} is {state}: {result}, {behind}, on {own.describe()}."
+            finding += f" It was {in_words(heat)}." if heat else ""
         change = change_percent(shown, own.value.median)
         return PeerVerdict(peer, own, word, shown, change, finding=finding, state=state)
 
@@ -208,7 +225,7 @@ def _group_names(peers: list[Peer], with_hosts: bool) -> str:
 def _group_text(group: dict[Peer, Score], with_hosts: bool) -> str:
     """GPUs 0, 1 and 2 give 69 to 70 images/s"""
     medians = [score.value.median for score in group.values()]
-    span = " to ".join(dict.fromkeys(f"{end:.5g}" for end in (min(medians), max(medians))))
+    span = " to ".join(dict.fromkeys(_figure(end) for end in (min(medians), max(medians))))
     unit, verb = next(iter(group.values())).metric.unit.text, "gives" if len(group) == 1 else "give"
     return f"{_group_names(list(group), with_hosts)} {verb} {span} {unit}".strip()
 

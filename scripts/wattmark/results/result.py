@@ -193,6 +193,11 @@ class Result(Case):
         spread = Spread.of((sample.values.get(name) for sample in samples), flags)
         return _as_stated(spread, self.newest.stated(name), "median", "min", "max")
 
+    def _is_widely_spread(self, name: str, value: Spread) -> bool:
+        # A drop is in percent already, and near zero on a sound node.
+        widest = WIDE_SPREAD * (100 if name == DROP.name else abs(value.median))
+        return value.runs > 1 and value.high - value.low > widest
+
     def _measurement(self, name: str, unit: Unit, is_headline: bool) -> Measurement:
         value = self._spread(name, self.finished)
         sound = [sample for sample in self.finished if not sample.flags & (DISTURBED | DID_NOT_TRAIN)]
@@ -201,10 +206,8 @@ class Result(Case):
             status = self.newest.status
             flags.add(status if status in ("out_of_memory", "skipped") else "failed")
         else:
-            # A drop is in percent already, and near zero on a sound node.
-            widest = WIDE_SPREAD * (100 if name == DROP.name else abs(value.median))
             doubts = {
-                "wide_spread": value.runs > 1 and value.high - value.low > widest,
+                "wide_spread": self._is_widely_spread(name, value),
                 "few_repeats": value.repeats is not None and value.repeats < self.wanted_repeats,
                 "partial_power": is_headline and self.power.is_partial,
             }

@@ -68,7 +68,7 @@ class BurnIn(FrameworkWorkload[BurnInOptions]):
     ) -> Iterator[Variant]:
         usual = "fp32" if not target.is_gpu else "fp16" if frameworks.lacks("bf16", target) else "bf16"
         size = options.size or (GPU_SIZE if target.is_gpu else CPU_SIZE)
-        for precision in options.precision or [usual]:
+        for precision in map(str, options.precision or [usual]):
             settings = {"engine": engine, "precision": precision, "size": size}
             yield Variant(
                 settings | {"memory_percent": options.memory_percent},
