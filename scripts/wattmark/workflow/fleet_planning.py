@@ -49,7 +49,7 @@ class Cluster:
         count = state.gpus(request.gpu_type) if request.gpus_per_node is None else request.gpus_per_node
         gres = ":".join(filter(None, ["gpu", request.gpu_type, str(count)])) if count else None
         if (fleet, gres) not in self._judged:
-            slurm.check_submission(request, gres, f"--nodelist={node}")
+            slurm.check_submission(request, gres, 1, f"--nodelist={node}")
             self._judged.add((fleet, gres))
         return gres
 
