@@ -16,7 +16,7 @@ systems:
 workloads:
   # All GPUs hot together, with every result compared. For a day's soak, raise duration_s.
   burn_in: {duration_s: 90}
-  # Real work on all GPUs, which also tries the links between them.
+  # Real work on 1, 2, 4 and all GPUs, which also tries the links between them.
   llm: {mode: training}
   # Each card by itself: its arithmetic and its memory.
   roofline: {each_gpu: true, precision: fp32, variant: [bandwidth, compute]}

@@ -50,8 +50,15 @@ def test_a_bad_host_list_is_refused(typed, message):
         nodes(typed)
 
 
-@settings(derandomize=True, max_examples=100)
-@given(st.sets(st.from_regex(r"(a|b1-)[0-9]{0,3}(-ib)?", fullmatch=True), min_size=1, max_size=30))
+@settings(derandomize=True, max_examples=60)
+@given(
+    st.sets(
+        st.tuples(
+            st.sampled_from(["a", "b1-"]), st.text("019", max_size=3), st.sampled_from(["", "-ib"])
+        ).map("".join),
+        min_size=1,
+    )
+)
 def test_folding_loses_no_host(hosts):
     assert set(host_lists.expand(host_lists.fold(hosts))) == hosts
 

@@ -89,7 +89,7 @@ def test_a_rule_that_can_hold_nothing_is_an_error(rule, message):
 
 def test_a_rule_for_work_that_has_not_run_yet_waits_for_it():
     store_fleet(config(), 4)
-    later = config(workloads={"solver": command("solve"), "next": command("next")})
+    later = config(workloads={"solver": command("solve", gpus=2), "next": command("next")})
     content = later | {"accept": [{"workload": "next", "min": 1}]}
     assert set(verdicts(content).values()) == {"not_measured"}
     assert concerns(content, "gpu01").keys() == {"limit: next, minimum", "runs: next"}
@@ -113,7 +113,7 @@ def test_the_fleet_alone_is_a_standard(medians, wanted):
 
 
 def test_where_lower_is_better_the_slow_node_has_the_higher_number():
-    content = config(workloads={"solver": command("solve", unit="s")})
+    content = config(workloads={"solver": command("solve", unit="s", gpus=2)})
     store_fleet(content, gpu01=around(80), gpu02=around(120))
     assert verdicts(content) == {"gpu02": "fail"}
     assert concerns(content, "gpu02")[SPEED].limit == pytest.approx(105)
@@ -129,7 +129,7 @@ def test_a_slow_node_is_no_standard_for_being_the_only_undisturbed_one():
 
 
 def test_a_slow_card_is_named_against_the_fleets_cards():
-    content = config(system={"each_gpu": True})
+    content = config(workloads={"solver": command("solve", gpus=1, each_gpu=True)})
 
     def slow_second_card(planned):
         return around(85 if planned.point.settings.get("other_card") == 1 else 100)["values"]
@@ -188,7 +188,7 @@ def test_a_repaired_node_is_judged_by_its_new_series_alone():
 
 
 def test_a_node_that_lacks_a_card_fails_and_holds_no_other_back():
-    content = store_fleet(config(), gpu02={"gpu_count": 1})
+    content = store_fleet(config(workloads={"solver": command("solve")}), gpu02={"gpu_count": 1})
     assert verdicts(content) == {"gpu02": "fail"}
     assert concerns(content, "gpu02")["same: set of GPUs"].value == "1 x Invented GPU"
 
@@ -276,7 +276,7 @@ def test_the_ready_study_tries_every_card_and_all_of_them_together():
     points = expand(study, "delivery", study.systems["delivery"], node_of("gpu01", 8))
     assert [(each.entry.name, each.devices) for each in points] == [
         ("burn_in", 8),
-        ("llm", 8),
+        *(("llm", count) for count in (1, 2, 4, 8)),
         *[("roofline", 1)] * 8,
     ]
     default = expand(checked_study({}), "any", study.systems["delivery"], node_of("gpu01", 8))

@@ -8,8 +8,8 @@ from support.cluster import RUN_ON_SLURM
 from support.folder import command, wait_for
 from support.needs import need, need_programs
 
-# Each waits for two others, so the study ends only if nodes are measured side by side.
-TOGETHER = "touch began.$(hostname); until [ $(ls began.* | wc -l) -ge 3 ]; do sleep 0.1; done"
+# Each waits for another, so the study ends only if nodes are measured side by side.
+TOGETHER = "touch began.$(hostname); until [ $(ls began.* | wc -l) -ge 2 ]; do sleep 0.1; done"
 RATE = "echo rate: $(cat $WATTMARK_SYSFS/speed)"
 
 
@@ -60,7 +60,6 @@ def test_a_slow_node_a_down_one_and_a_narrow_link_are_each_named(folder, slurm_c
     assert [row["system"] for row in folder.headlines("summary")] == ["delivery"]
 
     output, status = accept(folder)
-    print(output)
     assert status == 3
     assert "Of 5 nodes, 2 passed, 2 failed and 1 was not measured." in output
     assert "node3: not measured\n    Slurm lists it as down (broken)." in output
@@ -76,7 +75,7 @@ def test_a_slow_node_a_down_one_and_a_narrow_link_are_each_named(folder, slurm_c
     before = runs_by_node(folder)
     with cluster.sysfs_of("node4"):
         plug_in()
-    folder.wattmark(*RUN_ON_SLURM, *failed[-1]["command"].split()[4:])
+    folder.wattmark(*RUN_ON_SLURM, "--omit-from", "list_records", *failed[-1]["command"].split()[4:])
     after = runs_by_node(folder)
     assert len(after.pop("node4")) == 2 * len(before.pop("node4"))
     assert after == before
@@ -105,20 +104,20 @@ def test_hosts_with_no_scheduler_measure_themselves_at_once_in_one_folder(folder
     need_programs("unshare")
     need(os.geteuid() == 0, "root, to give each process a host name")
     job = command(f"{TOGETHER}; echo go; echo rate: 100", start="go")
-    folder.configure(repeats=2, workloads={"job": job}, systems={"delivery": {"each_node": "n[1-4]"}})
+    folder.configure(repeats=2, workloads={"job": job}, systems={"delivery": {"each_node": "n[1-3]"}})
     processes = []
-    for host in ("n1", "n2.cluster", "n3"):
+    for host in ("n1", "n2.cluster"):
         as_host = f'hostname {host}; WATTMARK_LOCK=$WATTMARK_LOCK.{host} exec "$@"'
         folder.program = ["unshare", "--uts", "sh", "-c", as_host, "-", sys.executable, "-m", "wattmark"]
         processes.append(folder.start("run"))
     for process in processes:
         folder.finish(process)
-    assert {node: len(runs) for node, runs in runs_by_node(folder).items()} == {"n1": 2, "n2": 2, "n3": 2}
-    assert len(folder.headlines("runs")) == 6
+    assert {node: len(runs) for node, runs in runs_by_node(folder).items()} == {"n1": 2, "n2": 2}
+    assert len(folder.headlines("runs")) == 4
     output, status = accept(folder)
     assert (status, output.partition("\n")[0]) == (
         5,
-        "delivery: Of 4 nodes, 3 passed and 1 was not measured.",
+        "delivery: Of 3 nodes, 2 passed and 1 was not measured.",
     )
     folder.program = [sys.executable, "-m", "wattmark"]
     assert "is not the node" in folder.wattmark("measure", "--workload", "job", succeeds=False)

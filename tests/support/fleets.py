@@ -22,7 +22,7 @@ WORKING = {"clock_mhz": 1700, "temperature_c": 65, "thermal_share": 0, "hardware
 
 def config(hosts="gpu[01-04]", workloads=None, system=None, **keys):
     systems = {"h100": {"each_node": hosts} | (system or {})}
-    return {"systems": systems, "workloads": workloads or {"solver": command("solve")}} | keys
+    return {"systems": systems, "workloads": workloads or {"solver": command("solve", gpus=2)}} | keys
 
 
 def node_of(host, gpu_count=2, driver="580.1", memory_gib=2048, cards=None):

@@ -167,18 +167,17 @@ def limit_checks(fleet: Fleet, limit: Limit, results: list[Result]) -> Iterator[
         is_power = words in SCOPES.values()
         column = f"{limit.workload}: {'power' if is_power else 'limit'}"
         if not works:
-            waiting = [Outcome("not_measured", "It has no result for this work.", limit=figure)]
-            outcomes = {member.name: waiting for member in fleet.members}
-            yield Check(
-                "limit", f"{limit.workload}, {words}", column, outcomes, bound, "W" if is_power else ""
-            )
+            title, unit = f"{limit.workload}, {words}", "W" if is_power else ""
+            yield Check("limit", title, column, for_the_rest(fleet, {}, True, figure), bound, unit, figure)
         for own in works:
-            outcomes = {}
+            outcomes: dict[str, list[Outcome]] = {}
             for result in own:
                 peer = fleet.peer_of(result)
                 outcome = replace(judge(result), card=None if peer.gpu is None else peer)
                 outcomes.setdefault(peer.host or "", []).append(outcome)
             metric = _metric(limit, own[0]) or own[0].headline
             title = f"{title_of(own[0], own[0].headline if is_power else metric)}, {words}"
-            outcomes = for_the_rest(fleet, outcomes, is_owed=own is commonest)
-            yield Check("limit", title, column, outcomes, bound, "W" if is_power else metric.unit.text)
+            outcomes = for_the_rest(fleet, outcomes, own is commonest, figure)
+            yield Check(
+                "limit", title, column, outcomes, bound, "W" if is_power else metric.unit.text, figure
+            )

@@ -37,7 +37,7 @@ def _nodes(study: Study, store: Store, name: str) -> tuple[dict[str, Loaded], bo
         nodes = fleets.nodes_of(name, system, store.root)
         return {node: _newest(store, member_name(name, node)) for node in nodes}, True
     loaded = _newest(store, name)
-    hosts = list(dict.fromkeys(run.record.node.host for run in loaded.runs if run.record.node))
+    hosts = list(dict.fromkeys(node.host for run in loaded.runs for node in run.record.every_node))
     if len(hosts) > 1:
         raise UserError(
             f"The runs of {name} were made on several hosts ({some_of(hosts, 4)}), and none has them all. "
@@ -121,20 +121,13 @@ def judge(study: Study, store: Store, name: str, options: Sequence[str] = ()) ->
     checks += _only_where("records are whole", damaged, fleet)
     checks = _numbered([*checks, *health_checks(fleet, cards), *sameness_checks(fleet, cards)])
 
-    # A contract's limit is the same for every node, so it is shown for one that has no runs too.
-    limits = [
-        next((each.limit for own in check.outcomes.values() for each in own), None)
-        if check.kind == "limit"
-        else None
-        for check in checks
-    ]
     differences, reports = Differences(fleet, cards, checks), []
     for node in nodes:
         obstacle, member = fleets.obstacle(store, name, node), members.get(node)
-        for check, limit in zip(checks, limits, strict=True):
+        for check in checks:
             if not member:
                 cause = obstacle or damaged.get(node) or "No run has been made on it."
-                check.outcomes[node] = [Outcome("not_measured", cause, limit=limit)]
+                check.outcomes[node] = [Outcome("not_measured", cause, limit=check.limit)]
             elif obstacle and check.kind == "runs":
                 check.outcomes[node] = [
                     replace(each, detail=sentences(each.detail, obstacle))

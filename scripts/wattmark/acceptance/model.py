@@ -35,6 +35,7 @@ class Check:
     outcomes: dict[str, list[Outcome]]  # by node
     bound: Literal["min", "max", "equal"] = "equal"
     unit: str = ""
+    limit: float | None = None  # a contract's, which is known for a node with no result too
 
     @property
     def name(self) -> str:

@@ -48,10 +48,9 @@ def doubt_about(metric: Measurement, repeats: int) -> str:
 
 
 def for_the_rest(
-    fleet: Fleet, outcomes: dict[str, list[Outcome]], is_owed: bool = False
+    fleet: Fleet, outcomes: dict[str, list[Outcome]], is_owed: bool = False, limit: float | None = None
 ) -> dict[str, list[Outcome]]:
     """Work that half of the nodes did is owed by all. Other work is an odd node's own, as on 7 GPUs of 8."""
-    limit = next((each.limit for own in outcomes.values() for each in own), None)
     if is_owed or 2 * len(outcomes) >= len(fleet.members):
         lacking = Outcome("not_measured", "It has no result for this work.", limit=limit)
     else:

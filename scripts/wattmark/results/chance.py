@@ -19,7 +19,7 @@ def _students_t(probability: float, freedom: float) -> float:
 
 
 def _deviation(spread: Spread) -> float:
-    """Of one run, from the range of several. The divisor is close to the RMS range of so many normal values."""
+    """Of one run, from the range of several. The divisor is about the RMS range of normal values."""
     runs = spread.runs
     return (spread.high - spread.low) / (2 * _NORMAL.inv_cdf(0.5 ** (1 / runs)) * (1 + 0.55 / runs))
 
