@@ -137,6 +137,11 @@ def test_a_node_that_left_the_list_leaves_the_figures_and_keeps_its_runs():
     assert (results.shown[0].value.low, len(results.samples)) == (99.5, 12)
 
 
+def test_a_node_with_another_kind_of_gpu_is_in_no_median():
+    other = {"cards": {index: {"name": "Older GPU"} for index in (0, 1)}}
+    assert load_results(**store_fleet(config(), gpu04=around(50) | other)).shown[0].value.low == 99.5
+
+
 def test_two_nodes_or_two_series_of_one_can_be_compared(wattmark):
     content = store_fleet(config(), gpu02=around(80))
     store_node(content, "gpu02", series=2)

@@ -208,7 +208,7 @@ def test_a_node_that_lacks_a_card_fails_and_holds_no_other_back():
         ({"links_up": 17}, "GPU links up"),
         ({"link_errors": 2100}, "GPU link errors"),
         ({"thermal_share": 0.06}, "thermal throttling"),
-        ({"hardware_slowdown_share": 0.001}, "hardware slowdown"),
+        ({"hardware_slowdown_share": 0.06}, "hardware slowdown"),
         ({"pcie_replays": 80, "link_errors": 2000, "thermal_share": 0.04}, None),
     ],
 )
@@ -217,6 +217,10 @@ def test_each_health_check_fails_its_card(health, check):
     found = {name: (each.verdict, each.card.gpu) for name, each in concerns(content, "gpu02").items()}
     assert found == ({f"health: {check}": ("fail", 1)} if check else {})
     assert verdicts(content).keys() <= {"gpu02"}
+
+
+def test_a_cpu_that_is_slowed_by_heat_fails_its_node():
+    assert verdicts(store_fleet(config(), gpu02={"flags": ["thermal_throttling"]})) == {"gpu02": "fail"}
 
 
 @pytest.mark.parametrize(("was_busy", "verdict"), [(True, "fail"), (False, "not_checked")])

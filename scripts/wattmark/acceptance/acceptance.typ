@@ -130,7 +130,7 @@
     if node.more != "" { par(node.more) }
     par[*How it differs from the rest:* #if node.differs == "" [in nothing that was recorded] else [#node.differs].]
     if node.cards.len() > 0 { par(text(7.5pt)[*Its cards:* #node.cards.join("; ").]) }
-    par[*To repeat it:* #raw(node.command)]
+    par[*To repeat it#if not system.has_slurm [, on the node]:* #raw(node.command)]
   }
 
   titled("The tests", system)

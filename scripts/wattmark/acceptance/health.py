@@ -9,12 +9,13 @@ from wattmark.acceptance.cards import Card, commonest
 from wattmark.acceptance.model import Check, Outcome
 from wattmark.results.fleet import Fleet, Member
 from wattmark.results.grouping import grouped
+from wattmark.words import counted
 from wattmark.workloads.registry import workload_of
 
 MOST_REPLAYS = 80  # in a run, as DCGM allows in a test
 MOST_LINK_ERRORS_PER_S = 100
-# A sound H100 has shown the flag for heat now and then, at full speed.
-MOST_HOT_PERCENT = 5
+# A sound H100 has shown the flag for heat at full speed, and a change of clock may show as a slowdown.
+MOST_SLOWED_PERCENT = 5
 UNREAD = Outcome("not_checked", "The driver does not report it.")
 NO_PCIE = Outcome("not_checked", "The card does not reach its host over PCIe.")
 
@@ -69,13 +70,15 @@ def _link_errors(card: Card) -> Outcome:
     return _at_most(max(rates, default=None), MOST_LINK_ERRORS_PER_S, "A link had {:,} errors a second.")
 
 
-def _throttling(field: str, most_percent: float, cause: str, card: Card) -> Outcome:
+def _throttling(field: str, cause: str, card: Card) -> Outcome:
     if not any(
         str(card.gpu.index) in record.device_ids.split(",") for record, _ in card.history if record.windows
     ):
-        return Outcome("not_checked", "No timed work was watched on this card.", limit=most_percent)
+        return Outcome("not_checked", "No timed work was watched on this card.", limit=MOST_SLOWED_PERCENT)
     share = max(card.known(field), default=None)
-    return _at_most(share and 100 * share, most_percent, f"It was slowed by {cause} for {{:.3g}}% of a run.")
+    return _at_most(
+        share and 100 * share, MOST_SLOWED_PERCENT, f"It was slowed by {cause} for {{:.3g}}% of a run."
+    )
 
 
 def _width(card: Card) -> int | None:
@@ -178,16 +181,17 @@ class _Links:
 
 def _flagged_heat(member: Member, cards: list[Card]) -> list[Outcome]:
     """The flag that no card accounts for is the CPU's."""
-    flags = (flag for run in member.runs for window in run.record.windows for flag in window.flags)
-    if "thermal_throttling" in flags and not any(any(card.known("thermal_share")) for card in cards):
-        return [Outcome("fail", "The node was slowed by heat during a run.")]
+    hot = sum(any("thermal_throttling" in each.flags for each in run.record.windows) for run in member.runs)
+    if hot and not any(any(card.known("thermal_share")) for card in cards):
+        detail = f"The node was slowed by heat in {counted(hot, 'run')}."
+        return [Outcome("fail" if hot > 1 else "undecided", detail)]
     return []
 
 
 def health_checks(fleet: Fleet, cards: dict[Member, list[Card]]) -> Iterator[Check]:
     links = _Links(cards)
-    hot = partial(_throttling, "thermal_share", MOST_HOT_PERCENT, "heat")
-    braked = partial(_throttling, "hardware_slowdown_share", 0, "its hardware protection or the power brake")
+    hot = partial(_throttling, "thermal_share", "heat")
+    braked = partial(_throttling, "hardware_slowdown_share", "its hardware protection or the power brake")
     rules: list[tuple[str, Literal["min", "max", "equal"], str, Callable[[Card], Outcome]]] = [
         ("card answers", "equal", "", _answers),
         ("ECC", "equal", "", _ecc),

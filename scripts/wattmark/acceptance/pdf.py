@@ -135,6 +135,7 @@ def _system(acceptance: Acceptance) -> dict[str, Any]:
     listings = (_listing(acceptance, verdict) for verdict in HEADINGS)
     return {
         "label": clipped(system.label, 100),
+        "has_slurm": bool(system.config.slurm),
         "counts": wording.counts_text(acceptance),
         "facts": [
             pair

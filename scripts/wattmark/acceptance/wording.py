@@ -16,6 +16,7 @@ WORDS: dict[Verdict, str] = {
     "pass": "passed",
 }
 MOST_CAUSES = 3
+MOST_GROUPS = 20  # of each verdict, in the terminal
 _BOUNDS = {"min": "at least", "max": "at most", "equal": ""}
 
 
@@ -102,3 +103,20 @@ def unchecked_text(acceptance: Acceptance) -> str:
         and any(each.verdict == "not_checked" for own in check.outcomes.values() for each in own)
     ]
     return f"Not checked on some or all nodes: {clipped(listed(names), 400)}." if names else ""
+
+
+def terminal_lines(acceptance: Acceptance) -> Iterator[str]:
+    yield f"{acceptance.system}: {counts_text(acceptance)}"
+    for verdict in ("fail", "undecided", "not_measured"):
+        groups = list(by_cause(acceptance, verdict))
+        for hosts, causes, nodes in groups[:MOST_GROUPS]:
+            yield f"\n{hosts}: {WORDS[verdict]}"
+            yield from (f"    {cause}" for cause in causes)
+            if len(nodes) == 1 and nodes[0].differences:
+                yield f"    How it differs from the rest: {'; '.join(nodes[0].differences)}."
+            if len(nodes) == 1:
+                yield f"    To measure it: {nodes[0].command}"
+        if more := sum(len(nodes) for *_, nodes in groups[MOST_GROUPS:]):
+            yield f"\n... and {more} more in acceptance.csv"
+    yield ""
+    yield from filter(None, [unchecked_text(acceptance), *acceptance.notes])

@@ -2,13 +2,9 @@
 
 import argparse
 import json
-from collections.abc import Iterator
 from pathlib import Path
 
 from wattmark import paths
-from wattmark.acceptance import files, wording
-from wattmark.acceptance.judging import judge
-from wattmark.acceptance.model import Acceptance, result_of
 from wattmark.errors import UserError
 from wattmark.records.store import Store
 from wattmark.runner.host_lock import host_lock
@@ -19,7 +15,6 @@ from wattmark.workflow import config_arguments
 
 # 1 is an error and 2 a mistake in the arguments, as for every command.
 EXIT_STATUS = {"pass": 0, "fail": 3, "undecided": 5}
-MOST_GROUPS = 20
 PDF, CSV, JUNIT = (paths.RESULTS / f"acceptance.{ending}" for ending in ("pdf", "csv", "xml"))
 
 
@@ -58,25 +53,12 @@ def _chosen(study: Study, store: Store, asked: list[str]) -> list[str]:
     return names or known
 
 
-def _lines(acceptance: Acceptance) -> Iterator[str]:
-    yield f"{acceptance.system}: {wording.counts_text(acceptance)}"
-    for verdict in ("fail", "undecided", "not_measured"):
-        groups = list(wording.by_cause(acceptance, verdict))
-        for hosts, causes, nodes in groups[:MOST_GROUPS]:
-            yield f"\n{hosts}: {wording.WORDS[verdict]}"
-            yield from (f"    {cause}" for cause in causes)
-            if len(nodes) == 1 and nodes[0].differences:
-                yield f"    It differs from the rest in: {'; '.join(nodes[0].differences)}."
-            if len(nodes) == 1:
-                yield f"    To measure it: {nodes[0].command}"
-        if more := sum(len(nodes) for *_, nodes in groups[MOST_GROUPS:]):
-            yield f"\n... and {more} more in {CSV}"
-    yield ""
-    yield from filter(None, [wording.unchecked_text(acceptance), *acceptance.notes])
-
-
 def run(options: argparse.Namespace) -> int:
-    from wattmark.acceptance.pdf import write_pdf  # Typst and Matplotlib's fonts are slow to load
+    # These are slow to load.
+    from wattmark.acceptance import files, wording
+    from wattmark.acceptance.judging import judge
+    from wattmark.acceptance.model import result_of
+    from wattmark.acceptance.pdf import write_pdf
 
     study, store = load_study(options.configfile, read_overrides(options.config)), Store(paths.RESULTS)
     same_config = ["--configfile", *map(str, options.configfile)] if options.configfile else []
@@ -89,6 +71,6 @@ def run(options: argparse.Namespace) -> int:
     if options.json:
         print(json.dumps(files.as_data(judged), indent=1))
     else:
-        print("\n".join(line for each in judged for line in _lines(each)))
+        print("\n".join(line for each in judged for line in wording.terminal_lines(each)))
         print(f"{wording.HEADLINES[result]}. The report is in {PDF}, and every check in {CSV}.")
     return EXIT_STATUS[result]

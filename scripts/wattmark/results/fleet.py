@@ -91,8 +91,13 @@ class Fleet:
             settings = {key: value for key, value in result.point.settings.items() if key != EDITION}
             return result.source, canonical_json([result.name, result.point.revision, settings])
 
+        def kind_of_gpu(result: Result) -> object:
+            return frozenset(gpu.name for gpu in result.record.node.gpus) if result.record.node else None
+
         pooled: list[Result] = []
-        for of_point in grouped(self.results, point):
+        # A partition may hold a few nodes of another kind, and no median may mix the two.
+        usual = max(grouped(self.results, kind_of_gpu), key=len, default=[])
+        for of_point in grouped(usual, point):
             # A run that failed as a whole is no case of a point that other nodes have run.
             cases = [result for result in of_point if result.params is not None] or of_point
             for own in grouped(cases, lambda result: canonical_json(result.params)):
