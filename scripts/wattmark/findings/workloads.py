@@ -23,7 +23,7 @@ from wattmark.results.grouping import grouped
 from wattmark.results.limits import bound_of, roofs
 from wattmark.results.problems import of_leading_problem
 from wattmark.results.ratios import ideal, scaling_curves, speed_ups
-from wattmark.results.result import Result
+from wattmark.results.result import Result, in_one_scope
 from wattmark.results.results import Results
 from wattmark.results.spread import Spread
 from wattmark.results.verdict import judge_spreads
@@ -102,17 +102,19 @@ def widest(field: Field) -> tuple[bool, int, int]:
 
 def per_watt(results: Results, subject: Subject) -> Iterator[Finding]:
     importance = subject.detail_importance
-    powered = [result for result in subject.results if result.power.node_w]
+    powered = list(powers := in_one_scope(subject.results))
     evidence = [
-        Evidence(r, "per_watt", r.power.per_watt, r.unit.per_watt) for r in powered if r.power.per_watt
+        Evidence(result, "per_watt", each.per_watt, result.unit.per_watt, power=each)
+        for result, each in powers.items()
+        if each.per_watt
     ]
-    by_scope = grouped((each for each in evidence if each.result.power.scope), lambda e: e.result.power.scope)
+    by_scope = grouped((e for e in evidence if powers[e.result].scope), lambda e: powers[e.result].scope)
     if fields := [field for own in by_scope for field in fields_of(own)]:
         field = max(leading_first(fields, subject), key=widest)
         yield replace(ranked_of("Per watt", field, fields, results.study.tolerance), importance=importance)
     elif evidence and importance < Importance.MINOR:
         top = best_of(evidence)
-        yield alone("Per watt", importance, [top], "gives", power(top.result))
+        yield alone("Per watt", importance, [top], "gives", power(top.result, top.power))
     elif powered and not evidence and (powered[0].unit.is_rate or powered[0].unit.why_no_rate):
         result = best(powered)
         text = f"{work(result)} on {system(result)} ran{power(result)}. {result.why_no_per_watt}"
@@ -157,7 +159,7 @@ def _bill(cost: Cost, currency: str, importance: Importance) -> Finding:
         f"Electricity for {what}",
         importance,
         [bill],
-        f"takes {energy} for {what} ({scope(result)}), which cost",
+        f"takes {energy} for {what} ({scope(result, of=cost.power)}), which cost",
     )
 
 
@@ -168,10 +170,10 @@ def near_ideal(perfect: Spread, found: Evidence) -> str:
     return f"That is no clear difference from ideal ({verdict.reason})." if verdict.word == "unclear" else ""
 
 
-def _start(base: Result) -> str:
+def _start(base: Result, end: Result) -> str:
     if base.is_cpu and base.nodes == 1:
         return "one node"
-    return devices(base) if base.devices > 1 else "one"
+    return devices(base) if base.devices > 1 or end.nodes > 1 else "one"
 
 
 def scaling(results: Results, subject: Subject) -> Iterator[Finding]:
@@ -187,8 +189,8 @@ def scaling(results: Results, subject: Subject) -> Iterator[Finding]:
         share = f"{end.value.median:.1f}%"
         text = sentences(
             f"{work(result)} on {system(result)} reaches {share} of ideal scaling on {devices(result)}:",
-            f"{with_range(many.value, many.unit)}, against {with_range(one.value)} on {_start(end.base)}"
-            f"{bracketed(settings(result))}.",
+            f"{with_range(many.value, many.unit)}, against {with_range(one.value)}",
+            f"on {_start(end.base, result)}{bracketed(settings(result))}.",
             near_ideal(ideal(end.base, result.devices), many),
             doubts(one, many),
         )

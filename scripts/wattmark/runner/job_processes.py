@@ -36,7 +36,11 @@ class JobProcesses:
 
     def look_for_work(self) -> bool:
         """Marked or not, since a rank that came through ssh has lost the mark."""
-        for process in self._new():
+        new = self._new()
+        # Our own children are a meter's commands, unless they have the mark.
+        for process in (
+            set(new).difference(psutil.Process().children(recursive=True)) | self.find() if new else ()
+        ):
             with contextlib.suppress(psutil.Error):
                 is_running = process.ppid() and process.cmdline()  # a kernel's thread has no command
                 self.has_worked |= bool(is_running) and not process.name().startswith(_LAUNCHERS)

@@ -28,29 +28,39 @@ def _notes(powers: dict[str, Power]) -> list[str]:
     return notes
 
 
-def _why_no_sum(powers: dict[str, Power]) -> str | None:
-    lacking = [host for host, power in powers.items() if power.node_w is None]
+def _sum_of(what: str, parts: dict[str, tuple[float | None, str | None]]) -> tuple[float | None, list[str]]:
+    """From each host's watts and what they cover. With a note, if some have a number and there is no sum."""
+    lacking = [host for host, (power_w, _) in parts.items() if power_w is None]
     if lacking:
-        return f"No power for the job, since {some_of(lacking)} gave none."
-    scopes = {power.scope: host for host, power in powers.items()}
-    covers = "; ".join(f"{host}: {POWER_SCOPES[scope or '']}" for scope, host in scopes.items())
-    return f"No power for the job, since its nodes' sensors differ ({covers})." if len(scopes) > 1 else None
+        return None, [
+            f"No {what} for the job, since {some_of(lacking)} gave none."
+        ] if parts.keys() - lacking else []
+    if len(hosts := {covers: host for host, (_, covers) in parts.items()}) > 1:
+        listing = "; ".join(f"{host}: {covers}" for covers, host in hosts.items())
+        return None, [f"No {what} for the job, since its nodes' sensors differ ({listing})."]
+    return _total(power_w for power_w, _ in parts.values()), []
 
 
 def summed(powers: dict[str, Power]) -> Power:
     """By host, in the job's order."""
-    parts, why_not = list(powers.values()), _why_no_sum(powers)
-    has_any = any(power.node_w for power in parts)
+    parts = list(powers.values())
+    node_w, why_not = _sum_of(
+        "power", {host: (own.node_w, POWER_SCOPES.get(own.scope or "")) for host, own in powers.items()}
+    )
+    whole_w, why_no_whole = _sum_of(
+        "whole-node power", {host: (own.whole_node_w, own.whole_node_meter) for host, own in powers.items()}
+    )
     numbered = list(enumerate(parts, 1))
     return Power(
-        node_w=None if why_not else _total(power.node_w for power in parts),
-        scope=None if why_not else parts[0].scope,
+        node_w=node_w,
+        scope=parts[0].scope if node_w else None,
         gpus_in_use_w=_total(power.gpus_in_use_w for power in parts),
-        node_sensors=[]
-        if why_not
-        else [of_node(n, name) for n, own in numbered for name in own.node_sensors],
+        node_sensors=[of_node(n, name) for n, own in numbered for name in own.node_sensors] if node_w else [],
         in_use_sensors=[of_node(n, name) for n, own in numbered for name in own.in_use_sensors],
-        notes=[*([why_not] if why_not and has_any else []), *_notes(powers)],
+        notes=[*why_not, *why_no_whole, *_notes(powers)],
+        all_gpus_w=_total(power.all_gpus_w for power in parts),
+        whole_node_w=whole_w,
+        whole_node_meter=parts[0].whole_node_meter,
     )
 
 

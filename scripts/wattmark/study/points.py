@@ -21,6 +21,10 @@ NODES = "nodes"
 REASON_KEY = "engine_reason"
 MOST_RUNS = 10_000  # of a fleet's node, and of all other systems together
 MOST_FLEET_RUNS = 50_000
+ONE_METER = (
+    "a job on several nodes would count this one node's power for each of them. "
+    "Put {host} in the address, as in 'https://{host}-bmc'."
+)
 TOO_MANY_RUNS = (
     f"workloads: this study has more than {MOST_RUNS:,} runs, which is the limit. "
     "Shorten the lists, lower `repeats`, keep `each_gpu` to fewer workloads, or split the study."
@@ -145,7 +149,7 @@ def target_of(system: System, node: Node | None) -> Target:
 
 def entries_on(study: Study, name: str, system: System, node: Node | None) -> list[Entry]:
     """Those that the config names, and those of the default study that suit this node."""
-    gpus = 0 if system.cpu_devices else len(node.devices) if node else None
+    gpus = 0 if system.cpu_devices else len(node.devices) * max(system.nodes or [1]) if node else None
     entries = workload_entries(study, name, system)
     return [entry for entry in entries if entry.is_named or entry.workload.joins_default_study(gpus)]
 
@@ -242,6 +246,8 @@ def expand(study: Study, name: str, system: System, node: Node | None) -> list[P
         held = entry.options.model_dump(include={"duration_s"}, exclude_none=True)
         for variant in entry.workload.variants(entry.options, study.defaults, target):
             for nodes, count in _layouts(system, entry, variant, counts):
+                if nodes > 1 and system.meter and system.meter.is_of_one_node:
+                    raise UserError(f"systems.{name}.meter.redfish: {ONE_METER}")
                 which = chosen.get(count, {}) if is_placed else {}
                 settings = {**variant.settings, **shared, **held, **which, "devices": nodes * count}
                 settings |= {NODES: nodes} if nodes > 1 else {}

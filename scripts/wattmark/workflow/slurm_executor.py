@@ -19,6 +19,7 @@ from wattmark.workflow.fleet_planning import obstacles, withdraw_stranded
 from wattmark.workflow.plan import Plan
 
 MOST_FRUITLESS_ALLOCATIONS = 3
+LONGEST_WAIT_FACTOR = 4.5  # which with the plugin's usual first wait gives its own longest, three minutes
 
 
 def _progress(job: Any) -> tuple[str, int]:
@@ -37,6 +38,11 @@ class SweepExecutor(Executor):  # type: ignore[misc]
     async def check_active_jobs(self, active_jobs: list[Any]) -> AsyncIterator[Any]:
         """The plugin waits for ever on a job that was pre-empted, cancelled under sacct, or forgotten."""
         waited_for = [info async for info in super().check_active_jobs(active_jobs)]
+        # The plugin waits 10 s longer after each look. A short first wait shortens the later ones too.
+        longest_s = LONGEST_WAIT_FACTOR * self.workflow.executor_settings.init_seconds_before_status_checks
+        self.next_seconds_between_status_checks: float = min(
+            self.next_seconds_between_status_checks, longest_s
+        )
         states = await asyncio.to_thread(slurm.job_states) if waited_for else None
         queued = (info for info in waited_for if (states or {}).get(info.external_jobid) == "PENDING")
         waiting = {info.external_jobid: info.job.wildcards.system for info in queued}
