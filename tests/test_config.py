@@ -262,6 +262,7 @@ workloads:
   rayleigh: {backend: opencl, size: 100, frequencies: 10, timeout_s: 9}
   histogram: {backend: cuda, variant: shared, bins: 10, size: 100}
   binning: {backend: cuda, variant: sort, size: 9000, width: 2.5, block: 128, packing: 0.3, capacity: 64}
+  burn_in: {engine: pytorch, precision: fp16, size: 4096, memory_percent: 80, xla: , warmup_steps: , steps: }
   interconnect: {backend: cuda, methods: mapped, size_mib: 64, ladder: false}
   detonation: {backend: cuda, precision: fp32, cells: 1024x362, scaling: weak, physics_cells: 192x68, courant: 0.5,
     subdomains_per_device: 2, steps_per_exchange: 4, plenum_atm: 9.5, plenum_k: 310, throat_share: 0.25, exhaust_bar: 0.9}

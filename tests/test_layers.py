@@ -15,6 +15,7 @@ LAYERS = [
         "__version__",
         "errors",
         "files",
+        "host_lists",
         "options",
         "paths",
         "typed_numbers",

@@ -87,6 +87,12 @@ def test_a_login_node_never_joins_a_partitions_fleet():
     assert (name, placement.place(study, name, system, login, False)[0]) == ("h100", "elsewhere")
 
 
+def test_one_nodes_meter_cannot_stand_for_every_node():
+    checked_study(config(system={"meter": {"redfish": "https://{host}-bmc"}}))
+    with pytest.raises(UserError, match=r"Put \{host\} in the address"):
+        checked_study(config(system={"meter": {"redfish": "https://gpu01-bmc"}}))
+
+
 def test_jobs_on_several_nodes_are_no_part_of_a_fleet():
     with pytest.raises(UserError, match="`each_node` measures each by itself"):
         checked_study(config(workloads={"llm": {"nodes": [1, 2]}}))

@@ -52,6 +52,9 @@ def test_a_doubtful_result_decides_no_limit(flag, median):
     ("power", "rule", "verdict"),
     [
         ({}, {}, "not_measured"),
+        ({"node_w": 700, "scope": "gpu", "whole_node_w": 1000, "whole_node_meter": "acpi"}, {}, "pass"),
+        ({"node_w": 700, "scope": "gpu", "whole_node_w": 1001, "whole_node_meter": "acpi"}, {}, "fail"),
+        ({"node_w": 700, "scope": "gpu", "whole_node_meter": "acpi"}, {}, "not_measured"),
         ({"node_w": 900, "scope": "cpu+gpu"}, {}, "not_measured"),  # the fans and supplies come on top
         ({"node_w": 1001, "scope": "gpu"}, {}, "fail"),
         ({"node_w": 900, "scope": "cpu+gpu"}, {"power_scope": "cpu+gpu"}, "pass"),

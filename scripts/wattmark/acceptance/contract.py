@@ -122,6 +122,8 @@ def _of_metric(limit: Limit, bound: Bound, figure: float, repeats: int, result: 
 
 
 def _watts(sample: Sample, scope: PowerScope) -> float | None:
+    if scope == "whole_node":
+        return sample.power.whole_node_w
     if scope == "gpu":
         return sample.power.gpus_in_use_w
     return sample.power.node_w if sample.power.scope == scope else None
@@ -138,14 +140,17 @@ def _of_power(most_w: float, scope: PowerScope, repeats: int, result: Result) ->
             return replace(outcome, verdict="undecided", detail=f"The {in_words([WHOLE_COMMAND])}.")
         return outcome
     part_w, measured = result.power.node_w, result.power.scope
+    # A meter that is there has said why it gave no number, such as a window that is too short.
+    said = result.notes if scope == "whole_node" and result.newest.power.whole_node_meter else ""
     if not (part_w and measured):
-        return Outcome("not_measured", "No power was measured. `wattmark doctor` says why.", limit=most_w)
+        detail = f"No power was measured. {said or '`wattmark doctor` says why.'}"
+        return Outcome("not_measured", detail, limit=most_w)
     part = f"{POWER_SCOPES[measured].removesuffix(' only')} alone is {part_w.median:,.0f} W"
     outcome = _held("max", most_w, part_w, part_w.flagged(result.flags), doubt)
     if scope in ("whole_node", "cpu+gpu") and outcome.verdict == "fail":
         return replace(outcome, detail=f"{part}, which is above the limit on {SCOPES[scope]}.")
     meter = "Give the system a `meter`, or write" if scope == "whole_node" else "Write"
-    remedy = f"{meter} `power_scope: {measured}` in the rule if that is what the contract means."
+    remedy = said or f"{meter} `power_scope: {measured}` in the rule if that is what the contract means."
     return Outcome("not_measured", f"There is no reading of {SCOPES[scope]}. {part}. {remedy}", limit=most_w)
 
 

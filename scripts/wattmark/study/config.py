@@ -158,6 +158,15 @@ class System(Section):
         return self
 
     @model_validator(mode="after")
+    def _a_meter_for_each_node(self) -> "System":
+        if self.each_node and self.meter and self.meter.is_of_one_node:
+            raise ValueError(
+                "with `each_node`, every node would be given the power of the one in `meter.redfish`. "
+                "Put {host} in the address, as in 'https://{host}-bmc'"
+            )
+        return self
+
+    @model_validator(mode="after")
     def _no_meter_password(self) -> "System":
         if METER_PASSWORD in " ".join([*self.env, self.setup or ""]):
             raise ValueError(

@@ -43,6 +43,11 @@ def config_schema() -> dict[str, Any]:
     for section in (system, program):
         section["env"]["additionalProperties"] = {"type": ["string", "number", "boolean"]}
     system["setup"]["anyOf"].append({"type": "array", "items": {"type": "string"}})
+    limit = definitions["Limit"]["properties"]
+    limit["where"]["additionalProperties"] = {"type": ["string", "number", "boolean"]}
+    for key in ("min", "max", "max_power_w"):  # as a contract prints it, such as '480 000'
+        limit[key]["anyOf"].append({"type": "string"})
+    system["each_node"]["anyOf"].append({"type": "array", "items": {"type": "string"}})
     metrics = program["metrics"]
     metrics["additionalProperties"] = {"anyOf": [metrics["additionalProperties"], {"type": "string"}]}
     del definitions["MetricOptions"]["required"]  # a recipe may give the pattern
