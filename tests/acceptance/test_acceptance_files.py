@@ -121,7 +121,7 @@ def test_a_fleet_is_one_system_with_its_outliers_named():
     ]
 
     (finding,) = (each for each in findings(results) if each.topic == "Each node")
-    assert finding.headline == "1 of 19 nodes behind"
+    assert finding.headline == "1 of 19 nodes amiss"
     assert "give 80.0 to 102 cells/s" in finding.text
     assert finding.text.endswith("Outliers: gpu07 (20% behind in solver). Not measured: gpu20.")
     (plot,) = (each for each in plots_of(results) if each.name == "each_node")

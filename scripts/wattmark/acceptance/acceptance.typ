@@ -47,13 +47,13 @@
   if several { heading(system.label) }
   for listing in system.listings {
     heading(level: 2, listing.heading)
-    table(columns: (22%, 1fr), ..listing.rows.map(row => (
-      strong(row.nodes), table.cell(breakable: false, stack(spacing: 7pt, ..row.causes)),
+    table(columns: (26%, 1fr), ..listing.rows.map(row => (
+      strong(row.nodes.split(",").map(part => [#part]).join([,#box()])), table.cell(breakable: false, stack(spacing: 7pt, ..row.causes)),
     )).flatten())
   }
   if system.facts.len() > 0 {
     heading(level: 2)[What was measured]
-    table(columns: (22%, 1fr), ..system.facts.map(((name, fact)) => (text(muted, name), fact)).flatten())
+    table(columns: (26%, 1fr), ..system.facts.map(((name, fact)) => (text(muted, name), fact)).flatten())
   }
   for note in system.notes { par(text(muted, note)) }
 }

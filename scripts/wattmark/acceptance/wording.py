@@ -16,6 +16,7 @@ WORDS: dict[Verdict, str] = {
     "pass": "passed",
 }
 MOST_CAUSES = 3
+FEW_NODES = 5  # of more with one verdict, only the first cause of each is told
 MOST_GROUPS = 20  # of each verdict, in the terminal
 _BOUNDS = {"min": "at least", "max": "at most", "equal": ""}
 
@@ -75,22 +76,23 @@ def _cause(node: NodeReport, check: Check, outcomes: list[Outcome]) -> str:
     return joined(subject, outcomes[0].detail, joint=": ")
 
 
-def causes(node: NodeReport) -> list[str]:
+def causes(node: NodeReport, most: int) -> list[str]:
     """In brief. Faults of the hardware come first, since they tend to explain the others."""
     own = [pair for pair in node.concerns if pair[1][0].verdict == node.verdict]
     own.sort(key=lambda pair: ("health", "runs", "same", "limit", "fleet").index(pair[0].kind))
-    more = len(own) - MOST_CAUSES
+    more = len(own) - most
     rest = (
         [f"{counted(more, 'more check')} {'has' if more == 1 else 'have'} the same verdict."]
         if more > 0
         else []
     )
-    return [*(_cause(node, *pair) for pair in own[:MOST_CAUSES]), *rest]
+    return [*(_cause(node, *pair) for pair in own[:most]), *rest]
 
 
 def by_cause(acceptance: Acceptance, verdict: Verdict) -> Iterator[tuple[str, list[str], list[NodeReport]]]:
     """A host list for each set of causes."""
-    told = ((causes(node), node) for node in acceptance.nodes if node.verdict == verdict)
+    most = MOST_CAUSES if acceptance.counts[verdict] <= FEW_NODES else 1
+    told = ((causes(node, most), node) for node in acceptance.nodes if node.verdict == verdict)
     for own in grouped(told, lambda pair: tuple(pair[0])):
         yield host_lists.fold(node.name for _, node in own), own[0][0], [node for _, node in own]
 

@@ -59,7 +59,7 @@ def _finding(fleet: Fleet, checks: list[PeerCheck]) -> Finding:
     )
     count = len({*behind, *(own[0].peer.host for own in outliers)})
     calm = "None clearly slow" if found else "No slow node"
-    headline = f"{count} of {counted(len(fleet.members), 'node')} behind" if count else calm
+    headline = f"{count} of {counted(len(fleet.members), 'node')} amiss" if count else calm
     return Finding("Each node", headline, text, bool(count), Importance.FAULT)
 
 
