@@ -265,6 +265,7 @@ workloads:
   rayleigh: {backend: opencl, size: 100, frequencies: 10, timeout_s: 9}
   histogram: {backend: cuda, variant: shared, bins: 10, size: 100}
   binning: {backend: cuda, variant: sort, size: 9000, width: 2.5, block: 128, packing: 0.3, capacity: 64}
+  burn_in: {engine: pytorch, precision: fp16, size: 4096, memory_percent: 80, xla: , warmup_steps: , steps: }
   interconnect: {backend: cuda, methods: mapped, size_mib: 64, ladder: false}
   collectives: {engine: pytorch, collective: all_to_all, size_mib: 64, ladder: false, ranks_per_gpu: 2, xla: false,
     warmup_steps: 1, steps: 2}

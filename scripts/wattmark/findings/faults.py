@@ -7,9 +7,9 @@ from wattmark.findings.finding import Evidence, Finding, Importance
 from wattmark.findings.subjects import quotable
 from wattmark.findings.wording import devices, doubts, flagged, system, work
 from wattmark.records.flags import DID_NOT_TRAIN
-from wattmark.results.cards import card_concerns
 from wattmark.results.case import held_text
 from wattmark.results.grouping import grouped
+from wattmark.results.peers import concerns
 from wattmark.results.result import Result
 from wattmark.results.results import Results
 from wattmark.results.topology import parts_of
@@ -44,12 +44,14 @@ def slow_links(results: Results) -> Iterator[Finding]:
 
 
 def slow_cards(results: Results) -> Iterator[Finding]:
-    trained = (check for check in results.cards if not check.subject.result.flags & DID_NOT_TRAIN)
+    """A fleet's are told with its nodes."""
+    alone = (check for check in results.cards if not check.subject.result.system.is_fleet)
+    trained = (check for check in alone if not check.subject.result.flags & DID_NOT_TRAIN)
     for checks in grouped(trained, lambda check: check.subject.result.system):
         name = system(checks[0].subject.result)
         verdicts = [verdict for check in checks for verdict in check.verdicts]
-        count = len({verdict.card for verdict in verdicts})
-        if faults := [worst for worst, *_ in card_concerns(checks) if worst.is_fault]:
+        count = len({verdict.peer for verdict in verdicts})
+        if faults := [worst for worst, *_ in concerns(checks) if worst.is_fault]:
             evidence = tuple(Evidence.of(e.score.result, e.score.metric.name) for e in faults if e.score)
             # The cards of a group share one sentence.
             lines = _first_few(list(dict.fromkeys(each.finding or "" for each in faults)), "gpus.csv")
@@ -58,7 +60,7 @@ def slow_cards(results: Results) -> Iterator[Finding]:
             headline = "The GPUs differ" if is_split else f"{len(faults)} of {count} GPUs amiss"
             yield Finding("Each GPU", headline, text, True, Importance.FAULT, evidence)
         elif count > 1:
-            unsure = len({verdict.card for verdict in verdicts if verdict.word == "unclear"})
+            unsure = len({verdict.peer for verdict in verdicts if verdict.word == "unclear"})
             text = sentences(
                 f"On {name}, none of {count} GPUs is clearly slower than the others on the same work.",
                 f"For {unsure} of them the runs are too few or too spread to be sure." if unsure else "",

@@ -7,9 +7,9 @@ from typing import Any
 
 from wattmark.errors import UserError
 from wattmark.plots import power, speed, traces
-from wattmark.plots.each_gpu import each_gpu
 from wattmark.plots.looks import short
 from wattmark.plots.model import Plot
+from wattmark.plots.peers import each_gpu, each_node
 from wattmark.plots.power_split import power_split
 from wattmark.plots.subject import Subject, is_own
 from wattmark.plots.topology import topology
@@ -36,6 +36,7 @@ STANDARD: dict[str, Maker] = {
     "cost": power.cost,
     "power_split": power_split,
     "each_gpu": each_gpu,
+    "each_node": each_node,
     "endurance": traces.endurance,
     "trace": traces.trace,
 }
@@ -56,11 +57,8 @@ def _makers(workload: Workload[Any]) -> dict[str, Maker]:
         raise UserError(
             f"The workload {workload.kind} names the plot `{unknown[0]}`. There are: {', '.join(known)}."
         )
-    asked_for = (
-        ["cost", "power_split", "each_gpu", "endurance"]
-        if "per_watt" in workload.plots
-        else ["each_gpu", "endurance"]
-    )
+    asked_for = ["cost", "power_split"] if "per_watt" in workload.plots else []
+    asked_for += ["each_node", "each_gpu", "endurance"]
     return {name: known[name] for name in (*workload.plots, *asked_for)}
 
 

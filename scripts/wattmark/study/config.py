@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ModelWrapValidatorHandler, model_validator
 
+from wattmark import host_lists
 from wattmark.options import (
     Arguments,
     Axis,
@@ -20,6 +21,7 @@ from wattmark.options import (
 )
 from wattmark.records.credentials import METER_PASSWORD
 from wattmark.sensors.meter_config import MeterKey
+from wattmark.study.contract import Limit
 from wattmark.study.gpu_sets import GpuSets
 from wattmark.study.poster import Poster
 from wattmark.study.prices import EnergyPrice, NodePrice, one_currency
@@ -30,7 +32,7 @@ NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 # Sound cards of one model differ by about 3%, and a point's repeats are flagged from 5%.
 TOLERANCE_PERCENT = 5.0
 # What Wattmark itself keeps in results/.
-_RESERVED = re.compile(r"figures|.*\.(csv|html|md|pdf)", re.IGNORECASE)
+_RESERVED = re.compile(r"figures|.*\.(csv|html|md|pdf)|acceptance\.xml", re.IGNORECASE)
 
 
 def safe_name(name: str) -> str:
@@ -60,7 +62,16 @@ def _sections(value: Any) -> Any:
 def _comma_separated(value: Any) -> Any:
     if isinstance(value, list):
         return value
-    return [name.strip() for name in str(value).split(",") if name.strip()]
+    return host_lists.split(str(value), ",")
+
+
+def _host_list(value: Any) -> Any:
+    if (word := str(value).lower()) in ("true", "yes", "on", "false", "no", "off"):
+        return word in ("true", "yes", "on")
+    text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
+    if not host_lists.expand(text):
+        raise ValueError("it names no host. Give a list such as gpu[01-48], or true")
+    return text
 
 
 def _percent(value: Any) -> Any:
@@ -108,6 +119,8 @@ class System(Section):
     """Which GPUs a count uses, by the node's indices: [[0, 4], [0, 1, 4, 5]]. Other counts take the first."""
     each_gpu: bool | None = None
     """In place of the study's."""
+    each_node: Annotated[bool | str, BeforeValidator(_host_list)] = False
+    """Measure each of these nodes: a Slurm host list such as gpu[01-48], or true for the partition's."""
     numa_binding: bool | None = None
     """Hold workers to the CPUs of their GPUs' NUMA nodes. When absent: all but your own programs."""
     cpu_devices: Axis[Annotated[Count, Field(le=64)]] | None = None
@@ -141,6 +154,15 @@ class System(Section):
             raise ValueError(
                 f"`gpu_sets` names GPU {self.gpus_named - 1}, and `slurm.gpus_per_node` asks for only "
                 f"{granted}. Ask for all of the node's GPUs: Slurm renumbers a part of them"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _a_meter_for_each_node(self) -> "System":
+        if self.each_node and self.meter and self.meter.is_of_one_node:
+            raise ValueError(
+                "with `each_node`, every node would be given the power of the one in `meter.redfish`. "
+                "Put {host} in the address, as in 'https://{host}-bmc'"
             )
         return self
 
@@ -184,6 +206,8 @@ class Study(Section):
     currency: Text | None = None
     """A name for the money that prices are in."""
     poster: Poster = Poster()
+    accept: OneOrMore[Limit] = []
+    """A contract's limits, to which `wattmark accept` holds each node."""
 
     @model_validator(mode="wrap")
     @classmethod

@@ -19,15 +19,17 @@ OTHER_CARD = "other_card"
 NODES = "nodes"
 # In a record's `software`: why another engine ran in the place of the study's.
 REASON_KEY = "engine_reason"
+MOST_RUNS = 10_000  # of a fleet's node, and of all other systems together
+MOST_FLEET_RUNS = 50_000
 ONE_METER = (
     "a job on several nodes would count this one node's power for each of them. "
     "Put {host} in the address, as in 'https://{host}-bmc'."
 )
-MOST_RUNS = 10_000
 TOO_MANY_RUNS = (
     f"workloads: this study has more than {MOST_RUNS:,} runs, which is the limit. "
     "Shorten the lists, lower `repeats`, keep `each_gpu` to fewer workloads, or split the study."
 )
+TOO_MANY_FLEET_RUNS = TOO_MANY_RUNS.replace(f"{MOST_RUNS:,} runs", f"{MOST_FLEET_RUNS:,} runs over all nodes")
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,11 @@ def _entry(
         workload.check_options(options, study.defaults)
     except ValueError as error:
         raise UserError(f"{key}.{error}.") from None
+    if system.each_node and (options.nodes or system.nodes or [1]) != [1]:
+        raise UserError(
+            f"{key}: `nodes` asks for jobs on several nodes, and `each_node` measures each by itself. "
+            "Set `nodes` to 1 for this system, and give the larger jobs a system of their own."
+        )
     tool = workload.tool(options, study.defaults)
     # A system's image holds the study's engine, and need not hold one that the config never asked for.
     inherits = tool.uses_system_container and (is_named or tool.name == study.defaults.engine)

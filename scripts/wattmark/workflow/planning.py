@@ -4,15 +4,29 @@ from collections import defaultdict
 
 from wattmark import paths
 from wattmark.errors import UserError
+from wattmark.records.store import parts_of_name
 from wattmark.runner.images import image_name, ready_image
+from wattmark.study import fleets
 from wattmark.study.config import Study
 from wattmark.study.points import Planned
 from wattmark.workflow import slurm
+from wattmark.workflow.fleet_planning import EVERY_WORKLOAD, Cluster
 from wattmark.workflow.plan import Plan, SweepPlan, SystemPlan
 from wattmark.workflow.survey import Survey
 
 
-def add_system(plan: Plan, survey: Survey, is_real: bool, every_sweep: bool = False) -> None:
+def add_systems(
+    plan: Plan, surveys: list[Survey], cluster: Cluster, is_real: bool, every_sweep: bool
+) -> None:
+    for survey in surveys:
+        add_system(plan, survey, is_real, every_sweep, cluster)
+        if is_real and survey.where != "elsewhere":
+            fleets.note_obstacle(survey.name, " ".join(plan.systems[survey.name].problems))
+
+
+def add_system(
+    plan: Plan, survey: Survey, is_real: bool, every_sweep: bool = False, cluster: Cluster | None = None
+) -> None:
     """Unless `is_real`, nothing is asked of Slurm, and a problem holds back no sweep."""
     entry = plan.systems[survey.name] = SystemPlan(
         system=survey.system,
@@ -42,11 +56,18 @@ def add_system(plan: Plan, survey: Survey, is_real: bool, every_sweep: bool = Fa
             on = f"-on-{nodes}" if (workload, nodes) in with_srun else ""
             sweeps[f"{workload}/{run.repeat}{on}"].append(run.planned)
 
+    node = parts_of_name(survey.name)[1]
+    if sweeps and request and node:  # one job, so that the node is waited for once
+        name = f"{EVERY_WORKLOAD}/{plan.study.repeats}{'-on-1' if with_srun else ''}"
+        sweeps = defaultdict(list, {name: [point for points in sweeps.values() for point in points]})
     if sweeps and request:
         try:
-            entry.gres = slurm.gres(survey.system, ask_slurm=is_real)
-            if is_real:
-                slurm.check_submission(request, entry.gres)
+            if node and is_real:
+                entry.gres = (cluster or Cluster()).gres(survey.name, survey.system)
+            else:
+                entry.gres = slurm.gres(survey.system, ask_slurm=is_real)
+                if is_real:
+                    slurm.check_submission(request, entry.gres)
         except UserError as error:
             entry.problems.append(str(error))
             return
@@ -69,6 +90,8 @@ def add_system(plan: Plan, survey: Survey, is_real: bool, every_sweep: bool = Fa
         if request:
             minutes = slurm.minutes_to_ask(request, durations, points)
             sweep.resources = slurm.resources(request, entry.gres, minutes, points[0].nodes)
+            if node:
+                sweep.resources["slurm_extra"] = f"{sweep.resources['slurm_extra']} --nodelist={node}"
         entry.sweeps[name] = sweep
 
 
