@@ -2,15 +2,19 @@
 
 import sys
 import venv
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from support.folder import StudyFolder
 from support.records import gpu_node, store_run
 from wattmark.runner import engine_choice
 from wattmark.runner.engine_choice import choose_engine, installed_natively
 from wattmark.runner.shell import for_tool, native_python
+from wattmark.runner.sweep import Assignment, Sweep
+from wattmark.sensors.machine import probe
 from wattmark.study.config import Study, System
 from wattmark.study.points import REASON_KEY, expand
 from wattmark.worker.engines.base import Card
@@ -218,3 +222,36 @@ def test_an_engines_own_environment_is_used_unless_the_system_names_a_python(tmp
         tmp_path / "pytorch/bin/python"
     )
     assert native_python(for_tool(System(python="/site/python"), "pytorch")) == "/site/python"
+
+
+def test_a_workload_on_its_own_engine_does_not_hide_why_the_others_moved(choose):
+    node = node_of("sm_100")
+    records = [record_of(node, "jax", {REASON_KEY: "Why."}), record_of(node, "pytorch", {})]
+    assert ("resnet50", "jax") in choose({}, None, records)[1]
+
+
+def test_the_remedy_suits_the_cause(choose):
+    def note(build, system=None, driver="580.65"):
+        return choose({"systems": {"a": system}}, node_of("sm_90", driver), pytorch=build)[0].left_out["llm"]
+
+    assert "TORCH_INDEX" in note(FOR_CUDA_13, driver="570.86")
+    assert "Install one for /site/python" in note(None, {"python": "/site/python"})
+    assert "needs a C compiler on the node" in note(FOR_CUDA_13 | {"lacks": ["a C compiler"]})
+
+
+def test_a_job_that_must_leave_a_workload_out_says_why_and_does_not_block_it_for_good(choose, monkeypatch):
+    node = node_of("sm_90", "570.86")
+    choose({}, node, pytorch=FOR_CUDA_13)
+    monkeypatch.setattr(Sweep, "_probe", lambda self: replace(probe(), node=node))
+    study = Study.model_validate({"systems": {"a": {}}})
+    Sweep(Assignment(study, "a", study.systems["a"], "llm", 1, "first", 1, "first")).run()
+    (record,) = (run.record for run in StudyFolder.runs())
+    assert (record.status, "needs driver 580" in record.reason) == ("skipped", True)
+
+    choice, engines = choose({}, None, [record], pytorch=FOR_CUDA_13)
+    assert ("llm", "pytorch") not in engines
+    assert "needs driver 580" in choice.left_out["llm"]
+    named = {"systems": {"a": {"workloads": {"llm": {}}}}}
+    choice, _ = choose(named, None, [record], pytorch=FOR_CUDA_13)
+    planned = [each.point for each in expand(choice.study, "a", choice.study.systems["a"], node)]
+    assert [point.key == record.point.key for point in planned if point.workload == "llm"] == [False, False]

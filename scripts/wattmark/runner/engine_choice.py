@@ -6,12 +6,13 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 
 from wattmark import paths
-from wattmark.records.model import Node, Record
+from wattmark.records.model import Node, Point, Record
 from wattmark.runner.shell import ask_python, for_tool, native_python
 from wattmark.study.config import Study, System
 from wattmark.study.points import REASON_KEY, Entry, entries_on, sections_of, target_of
 from wattmark.worker.engines import engines
 from wattmark.worker.engines.base import Build, Card
+from wattmark.workloads.base import Settings
 from wattmark.workloads.frameworks import FrameworkWorkload
 
 Builds = dict[str, Build | None]  # by engine. One that is not installed has None
@@ -59,20 +60,20 @@ def choose_engine(
         engine = _engine_of(study, entry)
         others = [other for other in _engines_for(entry) if other != engine]
         is_set = bool(study.engine or getattr(entry.options, "engine", None))
-        is_extra = not entry.is_named and engine != study.defaults.engine
-        usable: list[str] = []
-        if node is None and is_extra:
-            reason = engines()[engine].why_absent if native.get(engine, {}) is None else None
-        elif node is None:
-            reason, usable = (None, []) if is_set or entry.container else _as_recorded(records, others)
+        if not entry.is_named and engine != study.defaults.engine:
+            if why := _why_left_out(entry, engine, system, native, node, records):
+                choice.left_out[entry.name] = why
+            continue
+        if node is None:
+            is_open = not (is_set or entry.container)
+            reason, usable = _as_recorded(records, engine, others) if is_open else (None, [])
         else:
             builds = _installed_in(entry.container) if entry.container else native
             reason = None if _has_run(engine, builds, node, records) else _why_not(engine, builds, node)
             usable = [other for other in others if other in builds and not _why_not(other, builds, node)]
-        if reason and is_extra:
-            choice.left_out[entry.name] = f"{reason} {_remedy(entry, engine, others, usable)}"
-        elif reason and (is_set or not usable):
-            choice.refusals[entry.name] = f"{reason} {_remedy(entry, engine, others, usable)}"
+        if reason and (is_set or not usable):
+            remedy = _remedy(entry, engine, others, usable) or _install(entry, engine, system, native)
+            choice.refusals[entry.name] = f"{reason} {remedy}"
         elif reason:
             moves.append((entry, usable[0]))
             choice.reasons[entry.name] = reason
@@ -117,10 +118,46 @@ def _why_not(engine: str, builds: Builds, node: Node) -> str | None:
     return engines()[engine].why_cannot_run(builds[engine], card) if engine in builds else None
 
 
-def _as_recorded(records: list[Record], others: list[str]) -> tuple[str | None, list[str]]:
-    """Why the newest native run had another engine, and which of `others` it was."""
+def stand_in_point(entry: Entry, engine: str) -> Point:
+    """A job that must leave a workload out stores it as skipped. The real points stay free to be measured."""
+    settings: Settings = {"engine": engine, "device_kind": "gpu", "devices": 1}
+    return Point(
+        workload=entry.name, kind=entry.workload.kind, revision=entry.workload.revision, settings=settings
+    )
+
+
+def _why_left_out(
+    entry: Entry, name: str, system: System, native: Builds, node: Node | None, records: list[Record]
+) -> str | None:
+    """With the remedy. For a workload of the default study, on an engine that the config never asked for."""
+    engine = engines()[name]
+    if node is None and native.get(name, {}) is not None:  # then only a job on the node can tell
+        last = next((record for record in reversed(records) if record.point.workload == entry.name), None)
+        is_skipped = last and last.point.key == stand_in_point(entry, name).key
+        return (
+            f"{last.reason} Then name {entry.name} under the system's `workloads`."
+            if last and is_skipped
+            else None
+        )
+    if node is None:
+        return f"{engine.why_absent} {_install(entry, name, system, native)}"
+    if reason := None if _has_run(name, native, node, records) else _why_not(name, native, node):
+        return f"{reason} {_install(entry, name, system, native)}"
+    return (reason := engine.why_cannot_compile(native.get(name))) and f"{reason} Install that."
+
+
+def _install(entry: Entry, name: str, system: System, native: Builds) -> str:
+    engine = engines()[name]
+    is_users = system.python and not system.container
+    how = f"Install one for {system.python}" if is_users else engine.how_to_install(native.get(name))
+    return f"{how}, or give {entry.name} a `container` whose {engine.title} supports these GPUs."
+
+
+def _as_recorded(records: list[Record], engine: str, others: list[str]) -> tuple[str | None, list[str]]:
+    """Why the newest native run that was meant for this engine had another, and which of `others` it was."""
     for record in reversed(records):
-        if "engine" in record.point.settings and "container" not in record.software:
+        was_meant = record.point.settings.get("engine") == engine or REASON_KEY in record.software
+        if was_meant and "container" not in record.software:
             used = [other for other in others if other == record.point.settings["engine"]]
             return (record.software.get(REASON_KEY) if used else None), used
     return None, []
@@ -141,14 +178,14 @@ def _has_run(engine: str, builds: Builds, node: Node, records: list[Record]) -> 
     )
 
 
-def _remedy(entry: Entry, engine: str, others: list[str], usable: list[str]) -> str:
+def _remedy(entry: Entry, engine: str, others: list[str], usable: list[str]) -> str | None:
     image = f"a `container` whose {engines()[engine].title} supports these GPUs"
     if entry.container:
         return f"Use {image}, or remove `container`."
     if usable:
         return f"Set `engine: {usable[0]}`, or give the system {image}."
     if not others:
-        return f"{engines()[engine].how_to_install(None)}, or give {entry.name} {image}."
+        return None
     install = f"Install {engines()[others[0]].title} with `make setup` and set `engine: {others[0]}`"
     return f"{install}, or give the system {image}."
 

@@ -16,7 +16,7 @@ from wattmark.records.secrets import Secrets
 from wattmark.records.store import Run, Store
 from wattmark.runner.agents import LostNodeError
 from wattmark.runner.attempt import Bench
-from wattmark.runner.engine_choice import choose_engine
+from wattmark.runner.engine_choice import choose_engine, stand_in_point
 from wattmark.runner.health import with_health
 from wattmark.runner.history import History
 from wattmark.runner.host_lock import host_lock
@@ -36,6 +36,7 @@ from wattmark.study import progress, series
 from wattmark.study.config import Study, System
 from wattmark.study.editions import Editions, in_edition
 from wattmark.study.points import REASON_KEY, Planned, describe, devices_of, expand, workload_entries
+from wattmark.workloads.base import Variant
 
 MOST_PASSES = 4  # over a sweep's points. Runs that are still due then are reported as missing
 MOST_SUSPENSIONS = 5
@@ -63,6 +64,11 @@ class Assignment:
     hosts: tuple[str, ...] = ()  # those of an allocation in which `srun` can be called, with this one first
 
 
+def _left_out(first: Planned, why: str) -> Planned:
+    point = stand_in_point(first.entry, str(first.point.settings["engine"]))
+    return replace(first, point=point, variant=Variant(point.settings, skip_reason=why), devices=1)
+
+
 class Sweep:
     def __init__(self, job: Assignment, made: list[Record] | None = None) -> None:
         """`made` is the runs of this job's earlier sweeps, and is added to."""
@@ -79,6 +85,8 @@ class Sweep:
         self._points = expand(job.study, job.name, job.system, node)
         wanted = job.workload, len(job.hosts) or 1
         self._ours = [each for each in self._points if (each.point.workload, each.nodes) == wanted]
+        if why := self._engines.left_out.get(job.workload):
+            self._points = self._ours = [_left_out(first, why) for first in self._ours[:1]]
         self._lost: str | None = None  # a node of the allocation
         self._durations = progress.Durations(history)
         # Any workload's new image opens the series, so that the first sweep already lands in it.
@@ -172,8 +180,6 @@ class Sweep:
                 return
             if refusal := self._engines.refusals.get(job.workload):
                 raise UserError(refusal)
-            if why := self._engines.left_out.get(job.workload):
-                planned = replace(planned, variant=replace(planned.variant, skip_reason=why))
             planned = replace(planned, is_bound=planned.is_bound and not self._stays_unbound(planned))
             timeout_s = self._time_allowed_s(planned)
             secrets = secrets_of(job.system, inspector.setup) | Secrets.in_settings(planned.point.settings)

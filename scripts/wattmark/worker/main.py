@@ -17,6 +17,7 @@ from wattmark.worker.engines import engines
 from wattmark.worker.engines.base import Settings
 from wattmark.worker.errors import CannotRunError, WrongAnswerError, is_of_host_memory, out_of_memory_line
 from wattmark.worker.events import report
+from wattmark.worker.libraries import loaded_versions
 
 
 def _failure(error: Exception) -> tuple[str, str]:
@@ -52,6 +53,8 @@ def _work(module: str, settings: Settings) -> ranks.Failure | None:
     if engine and engine.has_ranks and ranks.rank_count(settings) > 1 and not ranks.own_rank():
         return ranks.run_ranks(settings)
     importlib.import_module(module).run(settings)
+    if engine and settings["device_kind"] == "gpu":
+        report("software", versions=loaded_versions())
     if engine and ranks.own_rank():
         engine.leave()
     return None
