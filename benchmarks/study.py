@@ -1,6 +1,7 @@
 """The whole default study from cold caches to the poster: `python benchmarks/study.py FOLDER`.
 
-Run it on the same folder again to measure a second series, and see how well the two agree.
+It ends with where the time went. Run it on the same folder again to measure a second series, and see how well the
+two agree. With `--profile-only` it measures nothing, and profiles each system's newest series in the folder.
 """
 
 import argparse
@@ -9,11 +10,15 @@ import resource
 import subprocess
 import sys
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
+
+from tabulate import tabulate
 
 from wattmark import paths
 from wattmark.records.store import Store, load
+
+PARTS = ("windows", "bursts", "before the first", "between", "after the last")
 
 
 def wattmark(folder, *arguments):
@@ -27,25 +32,64 @@ def wattmark(folder, *arguments):
     return subprocess.run([sys.executable, "-m", "wattmark", *arguments], cwd=folder, env=env).returncode
 
 
+def parts_s(record):
+    """A run's time. Windows, unlike bursts, are long enough for a power. Warm-ups fall outside both."""
+    timed = sorted({(w.start_s, w.end_s, w.burst) for w in record.windows if w.start_s is not None})
+    parts, reached_s = Counter(), 0.0
+    for start_s, end_s, burst in timed:
+        parts["between" if reached_s else "before the first"] += max(start_s - reached_s, 0)
+        parts["bursts" if burst else "windows"] += max(end_s - max(start_s, reached_s), 0)
+        reached_s = max(reached_s, end_s)
+    parts["after the last" if timed else "before the first"] += record.duration_s - reached_s
+    return parts
+
+
+def print_profile(records):
+    """In seconds, by workload."""
+    groups = defaultdict(list)
+    for record in sorted(records, key=lambda record: record.point.workload):
+        groups[record.point.workload].append(record)
+    repeats, rows = sorted({record.repeat for record in records}), []
+    for name, own in {**groups, "all": records}.items():
+        parts = sum(map(parts_s, own), Counter())
+        by_repeat = [sum(record.duration_s for record in own if record.repeat == n) for n in repeats]
+        rows.append([name, len(own), *(parts[part] for part in PARTS), *by_repeat, sum(by_repeat)])
+    print(tabulate(rows, ["s", "runs", *PARTS, *(f"repeat {n}" for n in repeats), "total"], floatfmt=".1f"))
+
+
+def newest_records(store, system):
+    return [run.record for run in load(store.run_folders(system, store.newest_series(system))).runs]
+
+
+def profile_folder(folder):
+    store = Store(Path(folder) / paths.RESULTS)
+    for system in store.systems():
+        print(f"{system}:")
+        print_profile(newest_records(store, system))
+
+
 def time_study(folder, engine=None):
     folder = Path(folder).absolute()
     folder.mkdir(parents=True, exist_ok=True)
     store = Store(folder / paths.RESULTS)
     settings = [f"engine={engine}"] * bool(engine) + [f"rerun={name}" for name in store.systems()]
-    start_s = time.monotonic()
-    status = wattmark(folder, "run", "--quiet", "rules", *["--config"] * bool(settings), *settings)
+    start_s, started_at_s = time.monotonic(), time.time()
+    status = wattmark(folder, "run", *["--config"] * bool(settings), *settings)
     study_s = time.monotonic() - start_s
     if status or not (folder / paths.POSTER).exists():
         raise SystemExit(f"The study did not finish. Its logs are in {folder / paths.SCRATCH}.")
 
     (system,) = store.systems()
     series = store.newest_series(system)
-    runs_s = defaultdict(lambda: defaultdict(float))
-    for run in load(store.run_folders(system, series)).runs:
-        runs_s[run.record.point.workload][run.record.repeat] += run.record.duration_s
-    for workload, by_repeat in sorted(runs_s.items()):
-        print(f"  {workload}: {' + '.join(f'{seconds:.1f}' for seconds in by_repeat.values())} s")
-    between_s = study_s - sum(sum(by_repeat.values()) for by_repeat in runs_s.values())
+    print_profile(records := newest_records(store, system))
+    between_s = study_s - sum(record.duration_s for record in records)
+    planning_s = min(record.started_at.timestamp() for record in records) - started_at_s
+    ended_at_s = max(record.started_at.timestamp() + record.duration_s for record in records)
+    drawing_s = started_at_s + study_s - ended_at_s
+    print(
+        f"Outside runs: {planning_s:.1f} s before the first, {between_s - planning_s - drawing_s:.1f} s "
+        f"between them, and {drawing_s:.1f} s after the last, for the drawing."
+    )
     largest_gb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9
     print(
         f"The default study: {study_s:.0f} s, {between_s:.0f} s of it outside runs; "
@@ -61,4 +105,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder")
     parser.add_argument("--engine", choices=("tensorflow", "jax"))
-    time_study(**vars(parser.parse_args()))
+    parser.add_argument("--profile-only", action="store_true")
+    options = parser.parse_args()
+    if options.profile_only:
+        profile_folder(options.folder)
+    else:
+        time_study(options.folder, options.engine)

@@ -377,3 +377,15 @@ def test_run_status_compare_and_export_agree(folder, monkeypatch):
     folder.wattmark("import", "../node.zip")
     there = results(checked_study({"repeats": 2}))
     assert [row[:3] for row in there] == [(406, 406, 2), (2315, 2315, 1)]
+
+
+def test_a_workers_digest_is_the_same_from_kept_parses_and_from_damaged_ones():
+    def digest():
+        sources._parsed.cache_clear()
+        return sources.Sources().digest("wattmark.worker.checks")
+
+    fresh, kept = digest(), list(paths.PARSED.iterdir())
+    assert (digest(), bool(kept)) == (fresh, True)
+    for file in kept:
+        file.write_text("")  # as a power cut may leave it
+    assert digest() == fresh

@@ -26,14 +26,16 @@ def draft_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.{_this_host()}-{os.getpid()}-{uuid.uuid4().hex[:8]}")
 
 
-def write_by_rename(path: Path, content: bytes) -> None:
+def write_by_rename(path: Path, content: bytes, is_durable: bool = True) -> None:
+    """Unless `is_durable`, a power cut may leave the file empty."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = draft_of(path)
     try:
         with draft.open("wb") as stream:
             stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
+            if is_durable:
+                stream.flush()
+                os.fsync(stream.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -18,6 +18,7 @@ REPORT = RESULTS / "report.html"
 SCRATCH = Path(".wattmark")
 IMAGES = SCRATCH / "images"
 COMPILE_CACHE = SCRATCH / "compiled"
+PARSED = SCRATCH / "parsed"
 JOBS = SCRATCH / "jobs"
 DRAWN = SCRATCH / "drawn"
 

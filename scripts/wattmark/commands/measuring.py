@@ -132,7 +132,7 @@ def measure(options: argparse.Namespace, plan: Plan) -> int:
             slurm.use_every_cpu()
             _sweep(assignment(expects_gpus=bool(planned.gres), deadline_s=slurm.allocation_deadline_s()))
         else:
-            _sweep(assignment(keep_going=partial(is_running, plan.main_pid)))
+            _sweep(assignment(keep_going=partial(is_running, plan.main_pid), builds=planned.builds))
     except OutOfTimeError:
         log.info("This allocation is nearly over. The sweep continues in the next.")
         return CONTINUE_LATER

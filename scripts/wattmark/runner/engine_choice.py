@@ -21,6 +21,7 @@ Builds = dict[str, Build | None]  # by engine. One that is not installed has Non
 class EngineChoice:
     study: Study  # for this system: with an `engine` in each workload that was moved to another
     reasons: dict[str, str] = field(default_factory=dict)  # by workload: why it was moved
+    builds: Builds = field(default_factory=dict)  # what the native interpreter answered, if it was asked
     told: dict[str, str] = field(default_factory=dict)  # by workload: the same for the user, and to what
     refusals: dict[str, str] = field(default_factory=dict)  # by workload: why it must not be measured
     left_out: dict[str, str] = field(default_factory=dict)  # by workload of the default study: why
@@ -53,7 +54,7 @@ def choose_engine(
     known_builds = {} if known_builds is None else known_builds
     if is_asked and not known_builds:
         known_builds |= installed_natively(system)
-    native = known_builds if is_asked else {}
+    native = choice.builds = known_builds if is_asked else {}
     moves = []
     for entry in ours:
         engine = _engine_of(study, entry)

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from wattmark.records.secrets import Secrets
 from wattmark.records.store import Run, Store
 from wattmark.runner.agents import LostNodeError
 from wattmark.runner.attempt import Bench
-from wattmark.runner.engine_choice import choose_engine
+from wattmark.runner.engine_choice import Builds, choose_engine
 from wattmark.runner.health import with_health
 from wattmark.runner.history import History
 from wattmark.runner.host_lock import host_lock
@@ -61,6 +61,7 @@ class Assignment:
     expects_gpus: bool = False  # the scheduler was asked for some
     deadline_s: float | None = None  # the allocation's end, on the monotonic clock
     hosts: tuple[str, ...] = ()  # those of an allocation in which `srun` can be called, with this one first
+    builds: Builds = field(default_factory=dict)  # of the engines, if the plan has asked this host already
 
 
 class Sweep:
@@ -72,7 +73,7 @@ class Sweep:
         self._history = History(self._store, job.name, job.repeat)
         history = self._history.of_every_series
         # A node of a cluster is first seen here, inside its job.
-        self._engines = choose_engine(job.study, job.name, job.system, node, history)
+        self._engines = choose_engine(job.study, job.name, job.system, node, history, known_builds=job.builds)
         # What is left out now was planned by a host that could not know. Its records say why it was skipped.
         if job.workload not in self._engines.left_out:
             self._job = job = replace(job, study=self._engines.study)

@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field
 
 from wattmark import files, paths
 from wattmark.errors import UserError
+from wattmark.runner.engine_choice import Builds
 from wattmark.study.config import Study, System
 from wattmark.study.placement import Where
 
@@ -37,6 +38,7 @@ class SystemPlan(BaseModel):
     series_reason: str
     problems: list[str] = []
     gres: str | None = None
+    builds: Builds = {}  # of the engines on this host, so that no job here has to ask again
     sweeps: dict[str, SweepPlan] = {}  # by "workload/repeat", or with its own `srun` "workload/repeat-on-2"
 
 

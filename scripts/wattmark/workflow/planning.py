@@ -33,6 +33,7 @@ def add_system(
         series=survey.series,
         series_reason=survey.opens_series or "first series",
         problems=[survey.problem] if survey.problem else [],
+        builds=survey.engine_choice.builds if survey.where == "here" else {},
     )
     if not every_sweep:  # --dag and --lint know of no executor
         _check_slurm_for_nodes(survey)

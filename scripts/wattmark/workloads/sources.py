@@ -4,14 +4,18 @@ Comments, docstrings, formatting, the names and places of modules, and how resul
 """
 
 import ast
+import contextlib
 import functools
+import hashlib
+import json
 import re
+import sys
 from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from wattmark import paths
-from wattmark.files import short_hash
+from wattmark.files import short_hash, write_by_rename
 from wattmark.workloads.base import Options, Place, Settings, Target, Workload
 from wattmark.workloads.worker_launch import package_of
 
@@ -32,8 +36,7 @@ def _is_of_presenting(node: ast.stmt) -> bool:
     return isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) in _OF_PRESENTING
 
 
-@functools.cache
-def _parsed(source: bytes) -> _Parsed:
+def _parse(source: bytes) -> _Parsed:
     tree, imports, strings = ast.parse(source), set[str](), set[str]()
     for node in ast.walk(tree):
         if isinstance(node, ast.ClassDef):
@@ -49,6 +52,24 @@ def _parsed(source: bytes) -> _Parsed:
         elif isinstance(node, ast.Import):
             imports |= {alias.name for alias in node.names}
     return _Parsed(_OWN_IMPORT.sub("", ast.unparse(tree)), frozenset(imports), frozenset(strings))
+
+
+@functools.cache
+def _parser_version() -> bytes:
+    return sys.version.encode() + Path(__file__).read_bytes()
+
+
+@functools.cache
+def _parsed(source: bytes) -> _Parsed:
+    """Kept on disk by content, since every job would spend a third of a second on the same files."""
+    kept = paths.PARSED / hashlib.sha256(_parser_version() + source).hexdigest()
+    with contextlib.suppress(OSError, ValueError, TypeError):
+        code, imports, strings = json.loads(kept.read_bytes())
+        return _Parsed(code, frozenset(imports), frozenset(strings))
+    parsed = _parse(source)
+    with contextlib.suppress(OSError):
+        write_by_rename(kept, json.dumps(parsed, default=sorted).encode(), is_durable=False)
+    return parsed
 
 
 def _read(file: Path) -> tuple[str, frozenset[str], list[Path]]:

@@ -1,6 +1,7 @@
 """The frameworks. Each module here with an `ENGINE` is one, and the config names it as its file is named."""
 
 import functools
+import gc
 import importlib
 from pathlib import Path
 from typing import Any
@@ -23,4 +24,11 @@ def port_module(worker_module: str, engine: str) -> str:
 
 def open_port(worker_module: str, settings: dict[str, Any]) -> Any:
     """An image may hold only one framework, so only the chosen engine's port is imported."""
-    return importlib.import_module(port_module(worker_module, settings["engine"])).Port(settings)
+    # A framework's import makes a million objects that live for ever. Searching them for garbage is waste.
+    gc.disable()
+    try:
+        port = importlib.import_module(port_module(worker_module, settings["engine"]))
+    finally:
+        gc.freeze()
+        gc.enable()
+    return port.Port(settings)

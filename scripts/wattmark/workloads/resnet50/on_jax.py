@@ -1,6 +1,6 @@
 """The port to JAX: one compiled program, data parallel."""
 
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
@@ -9,7 +9,8 @@ import numpy as np
 from wattmark.worker.engines import jax as on_jax
 from wattmark.worker.engines.base import Settings, Tensor
 from wattmark.worker.engines.jax import AXIS, ENGINE, DataParallel, State
-from wattmark.workloads.resnet50.definition import LEARNING_RATE, MOMENTUM, synthetic_batch
+from wattmark.worker.replicas import Array, Batch
+from wattmark.workloads.resnet50.definition import LEARNING_RATE, MOMENTUM, initial_weights, synthetic_batch
 from wattmark.workloads.resnet50.training import Training
 from wattmark.workloads.resnet50.tuned import TunedArithmetic
 
@@ -23,14 +24,19 @@ def _keeps_channels_last(device: Any) -> bool:
 class Port:
     def __init__(self, settings: Settings) -> None:
         self.versions = ENGINE.versions()
-        self._devices = ENGINE.open_devices(settings)
-        ENGINE.use_precision(settings["precision"])
-        self.arithmetic = self._arithmetic(settings)
+        with ThreadPoolExecutor() as pool:  # the random numbers are drawn while the devices start
+            first_batch = [pool.submit(synthetic_batch, settings["batch_size"], 0)]
+            drawn = pool.submit(initial_weights) if settings.get("tuned") else None
+            self._devices = ENGINE.open_devices(settings)
+            ENGINE.use_precision(settings["precision"])
+            self.arithmetic = self._arithmetic(settings, drawn.result() if drawn else None)
         options = on_jax.quick_compile_options() if settings.get("tuned") else {}
+
+        def batch_of(replica: int) -> Batch:
+            return synthetic_batch(settings["batch_size"], replica) if replica else first_batch.pop().result()
 
         weights = self.arithmetic.initial_weights
         model = {"weights": weights, "statistics": self.arithmetic.initial_statistics}
-        batch_of = partial(synthetic_batch, settings["batch_size"])
         images, labels = on_jax.resident_batch(self._devices, batch_of, self.arithmetic.compute_dtype)
         batch = [self.arithmetic.laid_out(images), labels]
         state: State = {"steps": np.int32(0)}
@@ -40,9 +46,9 @@ class Port:
         else:
             self.program = DataParallel(self._devices, self._infer, state, model, batch, options)
 
-    def _arithmetic(self, settings: Settings) -> Training:
+    def _arithmetic(self, settings: Settings, variables: list[Array] | None) -> Training:
         if settings.get("tuned"):
-            return TunedArithmetic(settings["precision"], _keeps_channels_last(self._devices[0]))
+            return TunedArithmetic(settings["precision"], _keeps_channels_last(self._devices[0]), variables)
         import keras  # it takes seconds
 
         from wattmark.workloads.resnet50.step import Arithmetic

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 
 from wattmark.worker.engines.base import Tensor
+from wattmark.worker.replicas import Array
 from wattmark.workloads.resnet50 import definition, tuned_stem
 from wattmark.workloads.resnet50.definition import BATCH_NORM_DECAY, BATCH_NORM_EPSILON, CLASSES, STAGES
 from wattmark.workloads.resnet50.training import Training
@@ -59,8 +60,12 @@ class _Pass:
 
 
 class TunedArithmetic(Training):
-    def __init__(self, precision: str, keeps_channels_last: bool) -> None:
-        super().__init__(precision, *definition.weights_and_statistics(definition.initial_weights()))
+    def __init__(
+        self, precision: str, keeps_channels_last: bool, variables: list[Array] | None = None
+    ) -> None:
+        super().__init__(
+            precision, *definition.weights_and_statistics(variables or definition.initial_weights())
+        )
         # Without matrix units, the vendor's product is much faster than its 1x1 convolution.
         self._as_products = keeps_channels_last and precision == "fp32"
         self._folded_channels = 12 if precision == "fp32" else 16  # matrix units take multiples of 8
