@@ -55,8 +55,8 @@ onstart:
 
 
 onsuccess:
-    invocation.close(jobs_succeeded=True)
+    invocation.close(jobs_succeeded=True, logs=log)
 
 
 onerror:
-    invocation.close(jobs_succeeded=False)
+    invocation.close(jobs_succeeded=False, logs=log)

@@ -1,7 +1,7 @@
 """The whole default study from cold caches to the poster: `python benchmarks/study.py FOLDER`.
 
-It ends with where the time went. Run it on the same folder again to measure a second series, and see how well the
-two agree. With `--profile-only` it measures nothing, and profiles each system's newest series in the folder.
+It ends with where the time went. Run it on the same folder again to measure a second series, and see how
+well the two agree. With `--profile-only` it measures nothing, and profiles the folder's newest series.
 """
 
 import argparse

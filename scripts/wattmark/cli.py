@@ -14,6 +14,26 @@ from wattmark.workflow import config_arguments, stopping
 
 STUDIES = paths.WORKFLOW / "studies"
 DEFAULT_CORES = "8"
+RUN_HELP = """\
+usage: wattmark run [figures] [-n] [-p] [--profile slurm] [--configfile FILE]
+                    [--config KEY=VALUE ...]
+
+Measures what the study still lacks, then writes the tables, the figures, the
+poster and the report into results/. Run it again to carry on after a stop.
+
+  figures                 measure nothing, and only draw the results so far
+  -n, --dry-run           show the plan and the estimated time, and stop
+  --profile slurm         submit the measurements to Slurm
+  --configfile FILE       read this study in place of config.yaml
+  --config KEY=VALUE ...  set keys of the config for this call, such as
+      only=h100,h200        measure only these systems
+      rerun=h100            measure this system again, and keep its old results
+      repeats=5             make five runs of each point
+  -p                      show Snakemake's own output, with each job's command.
+                          Otherwise that goes only to .snakemake/log/
+
+Any other argument goes to Snakemake: see `snakemake --help`.
+"""
 # The modules of commands/, each with its commands. Only the one that is needed is imported.
 MODULES = {
     "importing": ("inspect", "import"),
@@ -76,6 +96,9 @@ def snakemake_arguments(arguments: list[str]) -> list[str]:
 
 
 def run(arguments: list[str]) -> NoReturn:
+    if {"-h", "--help"} & set(arguments):
+        print(RUN_HELP, end="")
+        sys.exit(0)
     with config_arguments.handed_over(arguments) as others:
         stopping.hold_ctrl_c()  # until the Snakefile is read
         os.execv(sys.executable, [sys.executable, "-m", "snakemake", *snakemake_arguments(others)])
@@ -94,7 +117,7 @@ def _parser(command: str | None) -> argparse.ArgumentParser:
     commands.add_parser("doctor", help="list devices, frameworks, sensors and the container runtime")
     asking = commands.add_parser("status", help="count each system's finished, failed and missing runs")
     config_arguments.add_to(asking)
-    commands.add_parser("run", help="run the workflow here; further arguments go to Snakemake")
+    commands.add_parser("run", help="measure what the study lacks, and draw its results")
     for module in [module for module, own in MODULES.items() if command in own] or MODULES:
         importlib.import_module(f"wattmark.commands.{module}").add_to(commands)
     return parser

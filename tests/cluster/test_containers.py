@@ -51,8 +51,7 @@ def test_an_image_is_pulled_once_and_a_bad_one_stops_only_its_system(folder, reg
     folder.configure(repeats=1, only="a,b,typo", workloads=workloads, systems=systems)
     output = folder.run(succeeds=False)
     assert (
-        f"The registry does not give {reference}0. Check its name and tag"
-        in output.rpartition("time needed")[2]
+        f"The registry does not give {reference}0. Check its name and tag" in output.rpartition("Figures:")[2]
     )
     assert [(row["system"], row["median"]) for row in folder.headlines("summary")] == [
         ("a", "41"),

@@ -16,7 +16,7 @@ from wattmark.records.model import Device
 from wattmark.results.results import Results
 from wattmark.study.loading import checked_study
 from wattmark.study.points import describe, devices_of, expand, expand_as_last_measured
-from wattmark.workflow import console
+from wattmark.workflow import closing, console
 from wattmark.workflow.plan import Plan
 from wattmark.workflow.planning import add_system
 from wattmark.workflow.survey import survey_study
@@ -101,7 +101,7 @@ def test_a_slow_card_is_named_by_a_run_behind_a_mask(monkeypatch, no_idling, wat
     assert {row["point"] for name in ("gpus", "cost") for row in table(name)} == {
         table("summary", other_card="false")[0]["point"]
     }
-    assert console.results_text(Results.load(checked_study(config), paths.RESULTS)).count("cells/s") == 1
+    assert closing.results_text(Results.load(checked_study(config), paths.RESULTS)).count("cells/s") == 1
     StudyFolder().configure(**config)
     finding = table("gpus", slow="true")[0]["finding"]
     assert finding.startswith("GPU 2 (00000000:12:00.0 on ")

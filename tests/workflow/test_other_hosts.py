@@ -24,7 +24,7 @@ def test_the_results_of_another_host_are_named_as_such(folder):
     whose = f"node: its results were measured on n01, not on this host ({this_host})."
     run, status = folder.run("--until", "tables"), folder.wattmark("status")
     assert "nothing to measure; series 1 is complete, from runs on n01." in run
-    assert "node (on n01)  job" in run
+    assert "job     node (on n01)" in run
     for output in (run, status):
         assert f"{whose} To measure {this_host} by itself, run with `--config rerun=node`" in output
         assert [line.split()[1:3] for line in output.splitlines() if line.startswith("node  ")] == [

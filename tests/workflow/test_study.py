@@ -251,7 +251,7 @@ def test_a_ready_made_study_dry_runs_anywhere(folder, study, sweeps):
     assert Path("config.yaml").read_text() == (REPOSITORY / f"studies/{study}.yaml").read_text()
     assert "exists already" in folder.wattmark("init", succeeds=False)
     assert folder.run("-n").count("left for elsewhere") == 4
-    output = folder.run("-n", "--profile", "slurm")
+    output = folder.run("-n", "-p", "--profile", "slurm")
     assert (output.count("rule measure_on_slurm:"), output.count("rule pull_image:")) == (sweeps, 2)
 
 

@@ -16,6 +16,7 @@ from wattmark.records.store import Store, load
 from wattmark.runner.host_lock import host_lock
 from wattmark.study.rereading import store_rereads
 from wattmark.workflow import folder_lock, stamps
+from wattmark.workflow.messages import Mailbox, Message
 from wattmark.workflow.plan import Plan
 
 # Each is imported only by its own command, since loading them all takes longer than some take to run.
@@ -28,6 +29,7 @@ WRITERS = {
 
 
 def list_records(options: argparse.Namespace, plan: Plan) -> int:
+    Mailbox(plan.folder).send(Message(text="Drawing the results", is_stage=True))
     if plan.has_sweeps:  # or else Snakemake has kept its turn since it planned
         folder_lock.take_turn_for(plan.id)
     runs = list(map(str, Store(paths.RESULTS).all_run_folders()))

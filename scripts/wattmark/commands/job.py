@@ -13,6 +13,7 @@ from wattmark.errors import UserError
 from wattmark.runner.process import StoppedError
 from wattmark.study.loading import load_study, read_overrides
 from wattmark.workflow import config_arguments, stopping
+from wattmark.workflow.messages import Mailbox, ToConsole
 from wattmark.workflow.plan import Plan
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -26,6 +27,7 @@ STOP_SIGNALS = [
 ]
 
 log = logging.getLogger("wattmark")
+_TO_STDERR = logging.StreamHandler()
 
 
 def add(commands: Commands, name: str, work: Work, purpose: str) -> argparse.ArgumentParser:
@@ -62,7 +64,11 @@ def _run(work: Work, options: argparse.Namespace) -> int:
     if (plan := Plan.of_this_job()) is None:
         return work(options, Plan(study=load_study(options.configfile, read_overrides(options.config))))
     plan.restore_users_variables()
-    if options.command != "measure" or plan.systems[options.system].where != "slurm":
+    system = options.system if options.command == "measure" else None
+    is_on_slurm = system is not None and plan.systems[system].where == "slurm"
+    log.removeHandler(_TO_STDERR)
+    log.addHandler(ToConsole(Mailbox(plan.folder), system, also_prints=is_on_slurm))
+    if not is_on_slurm:
         stopping.stop_with(plan.main_pid)
     try:
         return work(options, plan)
@@ -88,7 +94,7 @@ def _run_until_stopped(work: Work, options: argparse.Namespace) -> int:
 def _main(work: Work, options: argparse.Namespace) -> int:
     logging.raiseExceptions = False  # a full disk is reported once, below
     log.setLevel(logging.INFO)
-    log.addHandler(logging.StreamHandler())
+    log.addHandler(_TO_STDERR)
     try:
         return _run_until_stopped(work, options)
     except StoppedError:

@@ -4,9 +4,9 @@ from wattmark.records.cases import case_text
 from wattmark.records.model import Window
 from wattmark.records.store import Run
 from wattmark.study.points import Planned
-from wattmark.words import joined
+from wattmark.words import amount, bracketed, joined, number, sentences
 
-MOST_WINDOWS_TOLD = 8
+MOST_WINDOWS_TOLD = 6
 
 
 def afresh_text(planned: Planned) -> str:
@@ -14,6 +14,7 @@ def afresh_text(planned: Planned) -> str:
 
 
 def result_text(run: Run) -> str:
+    """On one line: `fp64 53.0, bf16 682 TFLOP/s at 640 to 698 W (gpu)`."""
     record = run.record
     if record.status != "ok":
         where = f" Log: {run.folder / record.artefacts['log']}" if "log" in record.artefacts else ""
@@ -21,16 +22,43 @@ def result_text(run: Run) -> str:
     windows = [
         each for each in record.windows if not each.burst and each.start_s is not None
     ] or record.windows
-    lines = [*map(_window_text, windows[:MOST_WINDOWS_TOLD])]
-    if untold := len(record.windows) - len(lines):
-        lines.append(f"and {untold} more window(s)")
-    lines += dict.fromkeys(f"{case.status.replace('_', ' ')}: {case.reason}" for case in record.absent)
-    return "\n    ".join(lines)
+    told = windows[:MOST_WINDOWS_TOLD]
+    units = [window.metrics[0].unit for window in told]
+    values = [
+        sentences(label, amount(window.metrics[0].value or 0, "" if unit == next_unit else unit))
+        for window, label, unit, next_unit in zip(told, _labels(told), units, [*units[1:], None], strict=True)
+    ]
+    settled = told[0].params.get("batch_size") if record.point.settings.get("batch_size") == "auto" else None
+    untold = f"and {len(windows) - len(told)} more" if windows[len(told) :] else ""
+    flags = dict.fromkeys(flag for window in windows for flag in window.flags)
+    text = sentences(joined(*values), untold, f"with batch {settled}" if settled else "", _watts(windows))
+    # Every repeat would give the same reasons.
+    absent = [f"{case.status.replace('_', ' ')}: {case.reason}" for case in record.absent]
+    return joined(text + bracketed(*flags), *dict.fromkeys(absent if record.repeat == 1 else []), joint="; ")
 
 
-def _window_text(window: Window) -> str:
-    parts = [f"{window.metrics[0].value:.6g} {window.metrics[0].unit}".strip()]
-    if window.power.node_w:
-        parts.append(f"{window.power.node_w:.0f} W ({window.power.scope})")
-    case = case_text({key: value for key, value in window.params.items() if key != "batch_size"})
-    return joined(case, joined(*parts, *window.flags), joint=": ")
+def _labels(windows: list[Window]) -> list[str]:
+    """As few of the windows' parameters as tell them apart. Words are tried before numbers."""
+    values = {key: value for window in windows for key, value in window.params.items()}
+
+    def labels(keys: list[str]) -> list[str]:
+        return [case_text({key: each.params.get(key) for key in keys}).replace(", ", " ") for each in windows]
+
+    chosen: list[str] = []
+    for key in sorted(values, key=lambda key: not isinstance(values[key], str)):
+        if len(set(labels([*chosen, key]))) > len(set(labels(chosen))):
+            chosen.append(key)
+    return labels(chosen)
+
+
+def _span(watts: list[float]) -> str:
+    return " to ".join(dict.fromkeys(number(each) for each in (min(watts), max(watts))))
+
+
+def _watts(windows: list[Window]) -> str:
+    by_scope: dict[str, list[float]] = {}
+    for power in (window.power for window in windows):
+        if power.node_w:
+            by_scope.setdefault(str(power.scope), []).append(power.node_w)
+    spans = [f"{_span(watts)} W ({scope})" for scope, watts in by_scope.items()]
+    return f"at {joined(*spans)}" if spans else ""

@@ -179,7 +179,7 @@ class Sweep:
             timeout_s = self._time_allowed_s(planned)
             secrets = secrets_of(job.system, inspector.setup) | Secrets.in_settings(planned.point.settings)
             secrets |= secrets_in_program(planned.program)
-            self._announce(planned, repeat, secrets)
+            news, due = self._announce(planned, repeat, secrets)
             machine = with_vanished_zones(
                 machine, known_zones(machine.node.host, self._history.of_this_series)
             )
@@ -205,7 +205,10 @@ class Sweep:
         self.made.append(record)
         self._lost = nodes.lost if nodes else None
         self._durations.add(record)
-        log.info("    %s", result_text(run))
+        news = news._replace(
+            status=record.status, runs_left=len(due), time_left=self._durations.estimate(due)
+        )
+        log.info("    %s", result_text(run), extra={"run": news})
 
     def _job_nodes(self, machine: Machine, planned: Planned) -> AbstractContextManager[JobNodes | None]:
         job = self._job
@@ -260,22 +263,27 @@ class Sweep:
             return earlier.idle
         return idle_power(machine, machine.node.devices if planned.target.is_gpu else [])
 
-    def _announce(self, planned: Planned, repeat: int, secrets: Secrets) -> None:
+    def _announce(
+        self, planned: Planned, repeat: int, secrets: Secrets
+    ) -> tuple[progress.RunNews, list[Planned]]:
+        """Also gives the system's runs that are due after this one."""
         job = self._job
         if not self.made and (note := self._engines.told.get(job.workload)):
             log.info("%s: %s", job.name, note)
         if planned.why_afresh:
             log.info("%s: %s", job.name, secrets.hide(afresh_text(planned)))
         points = self._editions.including(planned.point).current(self._points, self._history.of_this_series)
-        due = [each for each in points for _ in self._due(each, job.study.repeats)]
+        this_run = planned.point.key, repeat
+        due = [
+            each
+            for each in points
+            for number in self._due(each, job.study.repeats)
+            if (each.point.key, number) != this_run
+        ]
+        what = f"{secrets.hide(describe(planned))}, repeat {repeat}"
+        expected, left = self._durations.estimate([planned]), self._durations.estimate([planned, *due])
+        news = progress.RunNews(what, None, expected.seconds, len(due) + 1, left)
         total = len(self._points) * job.study.repeats
-        left = progress.duration_text(self._durations.needed_s(due))
-        log.info(
-            "[%s %d/%d, time left: %s] %s, repeat %d",
-            job.name,
-            total - len(due) + 1,
-            total,
-            left,
-            secrets.hide(describe(planned)),
-            repeat,
-        )
+        count = f"{job.name} {total - len(due)}/{total}, estimated time left: {progress.estimate_text(left)}"
+        log.info("[%s] %s", count, what, extra={"run": news})
+        return news, due

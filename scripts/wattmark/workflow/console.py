@@ -1,28 +1,23 @@
-"""What the user reads: the plan, the state of each system, and the closing table."""
+"""What the user reads: the plan, the state of each system, and what went wrong."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 from tabulate import tabulate
 
-from wattmark import paths
 from wattmark.records.cases import case_text
 from wattmark.records.store import parts_of_name
-from wattmark.results.grouping import grouped
 from wattmark.results.peers import concern_lines
-from wattmark.results.result import Result
 from wattmark.results.results import Results
 from wattmark.runner.run_text import result_text
 from wattmark.study.points import describe
-from wattmark.study.progress import PlannedRun, duration_text
+from wattmark.study.progress import PlannedRun, estimate_text
+from wattmark.words import counted
 from wattmark.workflow.fleet_lines import folded, folded_rows
 from wattmark.workflow.other_hosts import measured_on, whose_results
 from wattmark.workflow.plan import Plan, SystemPlan
 from wattmark.workflow.survey import Survey
 
 MOST_LINES = 12
-MOST_RESULTS = 24
-ONLY_A_PART = "Only a part of the workflow ran. `wattmark run figures` draws all the results so far."
 PLACES = {"here": "on this host", "slurm": "through Slurm", "elsewhere": "elsewhere"}
 
 
@@ -36,7 +31,7 @@ def _first_few(lines: list[str], where_the_rest_is: str) -> list[str]:
 
 
 def _time_needed(survey: Survey) -> str:
-    return duration_text(survey.durations.needed_s(run.planned for run in survey.due)) if survey.due else "-"
+    return estimate_text(survey.time_needed) if survey.due else "-"
 
 
 def _is_only_imported(survey: Survey) -> bool:
@@ -73,7 +68,7 @@ def _notes(survey: Survey) -> list[str]:
     return [*whose_results(survey), *(f"{survey.name}: {note}" for note in survey.notes)]
 
 
-def _system_plan(survey: Survey, planned: SystemPlan) -> list[str]:
+def _system_plan(survey: Survey, planned: SystemPlan, with_points: bool) -> list[str]:
     name = survey.name
     if survey.where == "elsewhere":
         fate = "not measured" if _is_only_imported(survey) else "left for elsewhere"
@@ -89,14 +84,16 @@ def _system_plan(survey: Survey, planned: SystemPlan) -> list[str]:
         where = f", from runs on {hosts}" if (hosts := measured_on(survey)) else ""
         return [*lines, f"{name}: nothing to measure; series {survey.series} is complete{where}."]
     count = f"{len(survey.due)} of {len(survey.runs)}" if survey.node else f"at least {len(survey.due)}"
-    lines.append(f"{name}: {count} runs to make {PLACES[survey.where]}; time needed: {_time_needed(survey)}.")
-    points = {run.planned.point.key: run.planned for run in survey.due if survey.node}
+    lines.append(
+        f"{name}: {count} runs to make {PLACES[survey.where]}; estimated time: {_time_needed(survey)}."
+    )
+    points = {run.planned.point.key: run.planned for run in survey.due if survey.node and with_points}
     return lines + [f"    {line}" for line in _first_few(list(map(describe, points.values())), "the config")]
 
 
-def plan_text(plan: Plan, surveys: list[Survey]) -> str:
-    heading = f"Wattmark: effort {plan.study.effort}, {plan.study.repeats} repeat(s) of each point."
-    blocks = ("\n".join(_system_plan(survey, plan.systems[survey.name])) for survey in surveys)
+def plan_text(plan: Plan, surveys: list[Survey], with_points: bool = True) -> str:
+    heading = f"Wattmark: effort {plan.study.effort}, {counted(plan.study.repeats, 'repeat')} of each point."
+    blocks = ("\n".join(_system_plan(survey, plan.systems[survey.name], with_points)) for survey in surveys)
     return "\n".join([heading, *folded([*filter(None, blocks), *plan.problems()])])
 
 
@@ -108,7 +105,13 @@ def _imported_counts(survey: Survey) -> list[int]:
     return [series, finished, count.total() - finished - too_big - skipped, too_big, skipped]
 
 
-def status_text(results: Results, surveys: list[Survey]) -> str:
+def is_plainly_complete(surveys: list[Survey]) -> bool:
+    """The table of counts would then say nothing new."""
+    are_finished = all(run.state == "finished" for survey in surveys for run in survey.runs)
+    return are_finished and not any(map(measured_on, surveys))
+
+
+def status_text(results: Results, surveys: list[Survey], with_counts: bool = True) -> str:
     rows: list[list[object]] = []
     for survey in surveys:
         if _is_only_imported(survey):
@@ -120,8 +123,8 @@ def status_text(results: Results, surveys: list[Survey]) -> str:
         place = f"on {hosts}" if (hosts := measured_on(survey)) else PLACES[survey.where]
         rows.append([survey.name, place, survey.series, *states, _time_needed(survey)])
     outcomes = ["finished", "failed", "out of memory", "skipped", "missing"]
-    headers = ["system", "measured", "series", *outcomes, "time needed"]
-    lines = [_table(folded_rows(rows), headers)]
+    headers = ["system", "measured", "series", *outcomes, "estimate"]
+    lines = [_table(folded_rows(rows), headers)] if with_counts else []
 
     configured = {parts_of_name(survey.name)[0]: survey for survey in surveys}  # a fleet's last node
     for system in (system for system in results.systems if system.name not in configured):
@@ -158,43 +161,6 @@ def _without_a_number(survey: Survey) -> list[str]:
         ),
         *dict.fromkeys(too_big),
     ]
-
-
-def _result_row(result: Result, names: dict[str, str]) -> dict[str, object]:
-    watts = result.power.node_w
-    return {
-        "system": names.get(result.system.name, result.system.name),
-        "point": result.describe(but=("devices", "batch_size")),
-        "on": f"{result.devices} {'CPU' if result.is_cpu else 'GPU'}{result.on_nodes}",
-        "batch": result.get("batch_size"),
-        "median": f"{result.median(result.headline.name):.5g} {result.unit.text}",
-        "power": f"{watts.median:.0f} W ({result.power.scope})" if watts else "-",
-        "flags": ";".join(sorted(result.flags)),
-    }
-
-
-def _results_table(rows: list[dict[str, object]]) -> str:
-    has_batch = any(row["batch"] for row in rows)
-    headers = [name for name in rows[0] if name != "batch" or has_batch]
-    return _table([[row[name] for name in headers] for row in rows], headers)
-
-
-def results_text(results: Results, surveys: Sequence[Survey] = (), with_figures: bool = True) -> str:
-    names = {s.name: f"{s.name} (on {hosts})" for s in surveys if (hosts := measured_on(s))}
-    rows = [each for each in results.current if each.value and not each.is_burst and each.card is None]
-    # The config's points come first, and every workload is shown once before any is shown twice.
-    workloads = grouped(rows, lambda result: (result.system.name, result.name, result.in_study))
-    turns = {result: (not result.in_study, turn) for own in workloads for turn, result in enumerate(own)}
-    chosen = set(sorted(rows, key=turns.__getitem__)[:MOST_RESULTS])
-    shown = sorted((result for result in rows if result in chosen), key=lambda result: not result.in_study)
-    table = _results_table([_result_row(result, names) for result in shown]) + "\n" if shown else ""
-    more = f"{len(rows) - len(shown)} more results are" if len(rows) > len(shown) else "The tables are"
-    if not with_figures:
-        return f"{table}{more} in results/summary.csv."
-    return (
-        f"{table}{more} in results/summary.csv, and the figures in results/figures/.\n"
-        f"The study is in {paths.REPORT} and {paths.POSTER}."
-    )
 
 
 def _ran_out_of_memory(run: PlannedRun) -> bool:

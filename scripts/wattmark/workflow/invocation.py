@@ -1,9 +1,11 @@
 """What the Snakefile asks: which jobs are needed, and what to do before and after them."""
 
+import atexit
 import os
 import shlex
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
@@ -14,13 +16,28 @@ from wattmark.errors import UserError
 from wattmark.records.store import Store
 from wattmark.results.results import Results
 from wattmark.study import fleets
+from wattmark.study.progress import duration_text
 from wattmark.study.rereading import store_rereads
-from wattmark.workflow import config_arguments, console, folder_lock, slurm, stamps, stopping
+from wattmark.words import counted
+from wattmark.workflow import (
+    closing,
+    config_arguments,
+    console,
+    folder_lock,
+    slurm,
+    snakemake_output,
+    stamps,
+    stopping,
+)
 from wattmark.workflow.fleet_planning import Cluster
+from wattmark.workflow.messages import Mailbox
 from wattmark.workflow.plan import Plan, SweepPlan, claim_folder
 from wattmark.workflow.planning import add_systems
+from wattmark.workflow.progress_display import ProgressDisplay
+from wattmark.workflow.screen import Screen
 from wattmark.workflow.snakemake_internals import Snakemake, handle_sigterm_aside
-from wattmark.workflow.survey import survey_study
+from wattmark.workflow.survey import Survey, survey_study
+from wattmark.workflow.tally import Tally, shares_of
 
 # With -S, boot.py loads the site packages itself, once a Ctrl-C can no longer cause a traceback.
 WATTMARK = ["-S", str(paths.BOOT), "wattmark"]
@@ -45,7 +62,15 @@ class Invocation:
     def __init__(self, workflow: Any) -> None:
         stopping.take_ctrl_c_quietly()
         self._snakemake = snakemake = Snakemake(workflow)
-        self._turn = ExitStack()
+        self._turn, self._started_s = ExitStack(), time.monotonic()
+        self._tally, self._plan_text = Tally({}), ""
+        self._display: ProgressDisplay | None = None
+        handlers = snakemake_output.screen_handlers()
+        is_calm = snakemake.is_main_process and bool(handlers) and not snakemake.wants_its_output
+        self._screen = Screen(may_have_bar=is_calm, in_colour=snakemake.wants_colour)
+        self._only_errors = snakemake_output.OnlyErrors(self._hides_snakemake, self._screen.say)
+        for handler in handlers if is_calm else ():
+            handler.addFilter(self._only_errors)
         with _errors_as_one_line():
             # A job on a compute node reads the frozen plan, whatever has become of the config.
             self._plan = (None if snakemake.is_main_process else Plan.of_this_job()) or Plan(
@@ -63,6 +88,11 @@ class Invocation:
         self._system_resources = {f"system_{index}": name for index, name in enumerate(on_slurm)}
         for resource in ("host", *self._system_resources):
             snakemake.allow_one_job_with(resource)
+
+    def _hides_snakemake(self) -> bool:
+        """Not where its output is the answer, as of --lint, nor while it may be installing with conda."""
+        is_installing = self._snakemake.uses_conda and self._snakemake.runs_jobs and not self._display
+        return not (self._snakemake.only_shows_the_graph or is_installing)
 
     @property
     def _is_measuring(self) -> bool:
@@ -101,7 +131,9 @@ class Invocation:
             os.environ.setdefault("SBATCH_MEM_PER_NODE", "0")
         add_systems(plan, surveys, cluster, snakemake.runs_jobs, every_sweep=snakemake.only_shows_the_graph)
         if not snakemake.only_shows_the_graph:
-            _say(console.plan_text(plan, surveys))
+            self._plan_text = console.plan_text(plan, surveys, with_points=not snakemake.runs_jobs)
+            self._tally = Tally(shares_of(plan, surveys))
+            _say(self._plan_text)
 
     def plan_file(self, wildcards: Wildcards) -> str:
         return str(self.plan.file)
@@ -154,28 +186,53 @@ class Invocation:
 
     def start(self) -> None:
         handle_sigterm_aside()
+        self._display = ProgressDisplay(
+            self._screen, Mailbox(self.folder), self._tally, self._plan_text.splitlines()
+        )
+        self._display.start()
+        atexit.register(self._display.stop)
         if self.plan.has_sweeps:
             self._turn.close()
             self._turn.enter_context(folder_lock.receive_turn(self.plan.id))
 
-    def close(self, jobs_succeeded: bool) -> None:
-        """Print the closing table. A failed run is a record and its job succeeds, so the exit is set here."""
-        if not self._is_measuring:
-            return
-        plan, is_whole = self.plan, not self._snakemake.runs_a_part
+    def close(self, jobs_succeeded: bool, logs: list[str]) -> None:
+        """Say how it went. A failed run is a record and its job succeeds, so the exit status is set here."""
+        plan, has_drawn = self.plan, jobs_succeeded
         with _errors_as_one_line():
-            has_drawn = jobs_succeeded or (bool(plan.with_slurm or plan.problems()) and self._draw_anyway())
+            try:
+                if self._is_measuring and not has_drawn and (plan.with_slurm or plan.problems()):
+                    has_drawn = self._draw_anyway()
+            finally:
+                if self._display:
+                    self._display.stop()
             study = self.study.model_copy(update={"rerun": []})
-            surveys = survey_study(study, plan.with_slurm, own_interpreter=False)
-        results, texts = Results.load(study, paths.RESULTS), []
-        if has_drawn and (is_whole or self._is_current("tables")):
-            texts.append(console.results_text(results, surveys, with_figures=is_whole))
-        if has_drawn and not is_whole:
-            texts.append(console.ONLY_A_PART)
+            surveys = (
+                survey_study(study, plan.with_slurm, own_interpreter=False) if self._is_measuring else []
+            )
         complaints = console.complaints(plan, surveys)
-        _say("\n" + "\n\n".join([*texts, console.status_text(results, surveys), *complaints]))
+        if not (jobs_succeeded or self._only_errors.was_stopped):
+            complaints += [
+                f"A job did not finish. Snakemake's log is {os.path.relpath(log)}." for log in logs
+            ]
+        texts = self._closing_texts(Results.load(study, paths.RESULTS), surveys, has_drawn)
+        _say("\n" + "\n\n".join(filter(None, [*texts, "\n".join(complaints)])))
         if complaints and jobs_succeeded:
             sys.exit(1)
+
+    def _closing_texts(self, results: Results, surveys: list[Survey], has_drawn: bool) -> Iterator[str]:
+        if self._tally.done:
+            taken = duration_text(time.monotonic() - self._started_s)
+            yield f"Made {counted(self._tally.done, 'run')} in {taken}."
+        is_all = self._is_measuring and not self._snakemake.runs_a_part
+        is_whole = has_drawn and (is_all or all(map(self._is_current, stamps.PRODUCTS)))
+        if self._is_measuring:
+            if is_whole or (has_drawn and self._is_current("tables")):
+                yield closing.results_text(results, surveys)
+            yield console.status_text(results, surveys, with_counts=not console.is_plainly_complete(surveys))
+        if is_whole:
+            yield from (closing.findings_text(results), closing.files_text())
+        elif has_drawn:
+            yield closing.ONLY_A_PART
 
     def _draw_anyway(self) -> bool:
         """A failed pull or allocation makes Snakemake skip the figures, even with --keep-going."""

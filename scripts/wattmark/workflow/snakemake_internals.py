@@ -41,6 +41,16 @@ class Snakemake:
         return not (self.only_shows_the_graph or self._workflow.dryrun)
 
     @property
+    def wants_its_output(self) -> bool:
+        """The user has asked for some of Snakemake's own."""
+        asked = self._workflow.output_settings
+        return bool(asked.printshellcmds or asked.verbose or asked.debug_dag or asked.show_failed_logs)
+
+    @property
+    def wants_colour(self) -> bool:
+        return not self._workflow.output_settings.nocolor
+
+    @property
     def skips_handlers(self) -> bool:
         return bool(self._workflow.execution_settings and self._workflow.execution_settings.no_hooks)
 

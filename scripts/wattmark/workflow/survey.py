@@ -73,6 +73,10 @@ class Survey:
         return progress.Durations(run.record for run in self.history.runs)
 
     @property
+    def time_needed(self) -> progress.Estimate:
+        return self.durations.estimate(run.planned for run in self.due)
+
+    @property
     def has_unseen_image(self) -> bool:
         """Whether an image may differ from the series', which only its digest will tell."""
         records = [run.record for run in self.history.runs if run.series == self.series]
