@@ -44,6 +44,8 @@ def test_two_systems_with_one_job_cancelled_midway(folder, slurm_cluster):
     slurm("scancel", Path("blocked").read_text().strip())
     output = folder.finish(process, succeeds=False)
 
+    assert "single: job, 1 GPU, repeat 1: 1.00 cells/s" in output  # told from the node
+    assert "A job of the rule `measure_on_slurm` did not finish." in output
     assert "typo: Slurm refuses it" in output
     assert "invalid partition" in output.lower()
     rows = [

@@ -38,7 +38,9 @@ def test_a_real_small_study_on_tensorflow(folder):
     )
     output = folder.run()
     assert "4 of 4 runs to make" in output
-    assert "time left" in output
+    assert re.search(r"^\[1/4, estimated time left: \d+ s\] resnet50, .*, repeat 1: ", output, re.MULTILINE)
+    assert re.search(r"\nFindings:\n- .*ResNet-50.*\nPoster: +results/poster.pdf\n", output, re.DOTALL)
+    assert ("\x1b" in output, len(output.splitlines()) < 35) == (False, True), output
     (point,) = folder.headlines("summary", precision="fp32")
     assert (point["engine"], point["backend"], point["device_ids"], point["repeats"]) == (
         "tensorflow",

@@ -4,7 +4,7 @@ from wattmark.records.cases import case_text
 from wattmark.records.model import Window
 from wattmark.records.store import Run
 from wattmark.study.points import Planned
-from wattmark.words import amount, bracketed, joined, number, sentences
+from wattmark.words import bracketed, joined, number, sentences
 
 MOST_WINDOWS_TOLD = 6
 
@@ -25,7 +25,7 @@ def result_text(run: Run) -> str:
     told = windows[:MOST_WINDOWS_TOLD]
     units = [window.metrics[0].unit for window in told]
     values = [
-        sentences(label, amount(window.metrics[0].value or 0, "" if unit == next_unit else unit))
+        sentences(label, _value(window), "" if unit == next_unit else unit)
         for window, label, unit, next_unit in zip(told, _labels(told), units, [*units[1:], None], strict=True)
     ]
     settled = told[0].params.get("batch_size") if record.point.settings.get("batch_size") == "auto" else None
@@ -35,6 +35,10 @@ def result_text(run: Run) -> str:
     # Every repeat would give the same reasons.
     absent = [f"{case.status.replace('_', ' ')}: {case.reason}" for case in record.absent]
     return joined(text + bracketed(*flags), *dict.fromkeys(absent if record.repeat == 1 else []), joint="; ")
+
+
+def _value(window: Window) -> str:
+    return "-" if (value := window.metrics[0].value) is None else number(value)
 
 
 def _labels(windows: list[Window]) -> list[str]:

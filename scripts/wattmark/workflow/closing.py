@@ -47,7 +47,7 @@ def _row(result: Result, work: str, names: dict[str, str]) -> dict[str, str]:
         "work": work,
         "system": names.get(result.system.name, result.system.name) + result.source.suffix,
         "on": f"{result.devices} {'CPU' if result.is_cpu else 'GPU'}{result.on_nodes}",
-        "median": amount(result.median(result.headline.name) or 0, result.unit.text),
+        "median": amount(result.value.median, result.unit.text) if result.value else "-",
         "power": f"{watts.median:.0f} W ({result.power.scope})" if watts else "-",
         "flags": ", ".join(sorted(result.flags)),
     }

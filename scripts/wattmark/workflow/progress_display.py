@@ -44,9 +44,9 @@ class ProgressDisplay:
         tally = self._tally
         for message in self._mailbox.take():
             self._tell(message)
-        if self._stage:
+        if self._stage or tally.done == tally.total:
             self._screen.show_bar(tally.done, tally.total, self._stage)
-        elif tally.total:
+        else:
             text = f"{tally.done}/{tally.total}, {tally.time_left_text}   {tally.activity}"
             self._screen.show_bar(tally.done, tally.total, text)
         for system, share in () if self._screen.has_bar else tally.shares.items():

@@ -46,7 +46,7 @@ class Screen:
             if (done, total, text) == self._shown or not (self.has_bar and _is_in_the_foreground()):
                 return
             self._shown, row = (done, total, text), Table.grid(padding=(0, 1))
-            room = max(self._console.width - BAR_WIDTH - 2, 1)
+            room = max(self._console.width - BAR_WIDTH - 4, 1)  # an echoed ^C must not start a new line
             row.add_column(no_wrap=True)
             row.add_column(no_wrap=True, max_width=room)
             row.add_row(ProgressBar(total or 1, done if total else 1, BAR_WIDTH), Text(text))
