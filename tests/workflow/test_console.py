@@ -120,7 +120,8 @@ def table_rows(results):
 def test_the_closing_tables_rows_are_told_apart():
     flags = "--flag " * 40
     for size in (1, 2):
-        store_command("node", [size], f"./solver {flags} --size {size} {flags}", "cells/s")
+        deck = {"axes": {"deck": "problem"}, "deck": f"{flags} --size {size} {flags}"}
+        store_command("node", [size], "./solver {deck}", "cells/s", **deck)
     store_point("node", [100], batch_size=64)
     store_point("node", [200], batch_size=256)
     works = [row[0] for row in table_rows(load_results())]
