@@ -8,7 +8,7 @@ from typing import Any
 
 from wattmark import __version__
 from wattmark.errors import UserError
-from wattmark.records.model import Binding, Record
+from wattmark.records.model import Binding, Record, Window
 from wattmark.records.store import LOG_FILE
 from wattmark.records.trace import TRACE_FILE
 from wattmark.runner.attempt import Bench, attempt
@@ -17,6 +17,7 @@ from wattmark.runner.images import ready_image
 from wattmark.runner.job_launch import job_argv
 from wattmark.runner.launch import ContainerLauncher, HostLauncher, Launcher
 from wattmark.runner.shell import for_tool
+from wattmark.runner.window_length import run_long_enough, wanted_window_s
 from wattmark.study.config import Study, System
 from wattmark.study.points import Planned
 from wattmark.study.series import Conditions
@@ -51,11 +52,10 @@ class Runner:
             outcome = self.failure
         else:
             windows = [window for record in earlier if record.status == "ok" for window in record.windows]
-            outcome = entry.workload.settle(
-                dict(planned.point.settings), planned.target, windows, self._attempt
-            )
+            wanted_s = wanted_window_s(planned, self.bench.machine, provenance.get("idle"), self.timeout_s)
+            outcome = run_long_enough(dict(planned.point.settings), wanted_s, windows, self._settle)
 
-        is_logical = not planned.target.is_gpu and planned.devices_per_node > 1
+        is_logical = entry.workload.are_logical(not planned.target.is_gpu, planned.devices_per_node)
         extra_flags = ["logical_devices"] if is_logical else []
         artefacts = {"log": LOG_FILE, "trace": TRACE_FILE, **entry.workload.artefacts}
         return Record(
@@ -89,6 +89,9 @@ class Runner:
             absent=outcome.absent,
             **provenance,
         )
+
+    def _settle(self, settings: Settings, earlier: list[Window]) -> Outcome:
+        return self.planned.entry.workload.settle(settings, self.planned.target, earlier, self._attempt)
 
     def _container(self) -> dict[str, str]:
         reference = self.planned.entry.container

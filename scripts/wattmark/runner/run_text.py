@@ -64,5 +64,7 @@ def _watts(windows: list[Window]) -> str:
     for power in (window.power for window in windows):
         if power.node_w:
             by_scope.setdefault(str(power.scope), []).append(power.node_w)
+        if power.whole_node_w:
+            by_scope.setdefault("whole node", []).append(power.whole_node_w)
     spans = [f"{_span(watts)} W ({scope})" for scope, watts in by_scope.items()]
     return f"at {joined(*spans)}" if spans else ""

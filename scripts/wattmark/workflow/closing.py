@@ -42,13 +42,14 @@ def _differences(alike: list[Result]) -> list[str]:
 
 
 def _row(result: Result, work: str, names: dict[str, str]) -> dict[str, str]:
-    watts = result.power.node_w
+    powers = (result.power, result.whole_node)
+    watts = [f"{each.node_w.median:.0f} W ({each.scope})" for each in powers if each and each.node_w]
     return {
         "work": work,
         "system": names.get(result.system.name, result.system.name) + result.source.suffix,
         "on": f"{result.devices} {'CPU' if result.is_cpu else 'GPU'}{result.on_nodes}",
         "median": amount(result.value.median, result.unit.text) if result.value else "-",
-        "power": f"{watts.median:.0f} W ({result.power.scope})" if watts else "-",
+        "power": joined(*watts) or "-",
         "flags": ", ".join(sorted(result.flags)),
     }
 
