@@ -14,7 +14,7 @@ LEFT_OUT = {"measured_at", "window_s", "energy_j", "time_s", "host", "record", "
 TIMING_FLAGS = {"cpu_load", "short_window"}
 # A starved sampler loses a power as a vanished sensor does, and says so.
 TIMING_REASONS = ("no readings for part of the window", "too short to have a power")
-POWER_COLUMNS = ("power", "watt", "kwh", "joules")
+POWER_COLUMNS = ("power", "watt", "kwh", "joules", "cost_scope")
 POWER_FIGURES = ("-trace", "-per_watt", "-energy")  # not drawn without a power
 ENDINGS = {".pdf": b"%%EOF", ".svg": b"</svg>", ".png": b"IEND\xaeB`\x82", ".html": b"</html>"}
 
