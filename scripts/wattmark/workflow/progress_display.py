@@ -28,7 +28,7 @@ class ProgressDisplay:
         self._thread.start()
 
     def stop(self) -> None:
-        if self._thread.is_alive():
+        if not self._ended.is_set():
             self._ended.set()
             self._thread.join()
             self.look()
