@@ -34,7 +34,7 @@ def add(commands: Commands, name: str, work: Work, purpose: str) -> argparse.Arg
     parser = commands.add_parser(name, help=purpose, description=purpose)
     config_arguments.add_to(parser)
     parser.add_argument("--log", type=Path, metavar="FILE", help="copy the messages to this file")
-    parser.set_defaults(handler=partial(_main, work))
+    parser.set_defaults(handler=partial(_main, work), is_on_slurm=False)
     return parser
 
 
@@ -65,10 +65,10 @@ def _run(work: Work, options: argparse.Namespace) -> int:
         return work(options, Plan(study=load_study(options.configfile, read_overrides(options.config))))
     plan.restore_users_variables()
     system = options.system if options.command == "measure" else None
-    is_on_slurm = system is not None and plan.systems[system].where == "slurm"
+    options.is_on_slurm = system is not None and plan.systems[system].where == "slurm"
     log.removeHandler(_TO_STDERR)
-    log.addHandler(ToConsole(Mailbox(plan.folder), system, also_prints=is_on_slurm))
-    if not is_on_slurm:
+    log.addHandler(ToConsole(Mailbox(plan.folder), system, also_prints=options.is_on_slurm))
+    if not options.is_on_slurm:
         stopping.stop_with(plan.main_pid)
     try:
         return work(options, plan)
@@ -98,7 +98,10 @@ def _main(work: Work, options: argparse.Namespace) -> int:
     try:
         return _run_until_stopped(work, options)
     except StoppedError:
-        log.info("Stopped. Finished runs are saved; run again to carry on.")
+        # The workflow submits a Slurm job again by itself.
+        log.info(
+            "Stopped. Finished runs are saved%s.", "" if options.is_on_slurm else "; run again to carry on"
+        )
     except UserError as error:
         log.error("Error: %s", error)
     except OSError as error:

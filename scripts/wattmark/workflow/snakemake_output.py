@@ -12,7 +12,7 @@ from wattmark.words import listed, sentences
 
 # By how they start. If Snakemake rewords one, the screen gets a line more or fewer, and no error is lost.
 STOPPING = "Terminating processes on user request"
-WORTH_SAYING = (STOPPING, "Will exit after finishing", "Nothing to be done")
+WORTH_SAYING = (STOPPING, "Will exit after finishing", "Nothing to be done", "Trying to restart job")
 BEFORE_THE_MODE_IS_KNOWN = "Assuming unrestricted shared filesystem"
 ECHOES_OF_A_FAILED_JOB = (
     "RuleException:\nCalledProcessError",

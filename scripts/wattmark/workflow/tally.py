@@ -63,8 +63,7 @@ class Tally:
     @property
     def time_left_text(self) -> str:
         text = f"estimated time left: {estimate_text(self.time_left)}"
-        is_queueing = any(share.is_on_slurm and share.runs_left for share in self.shares.values())
-        return f"{text} plus queueing" if is_queueing and self.time_left.seconds else text
+        return f"{text} plus queueing" if self._needs_slurm and self.time_left.is_whole else text
 
     @property
     def activity(self) -> str:
@@ -73,5 +72,8 @@ class Tally:
             return f"{counted(len(running), 'run')} in progress"
         for name, news in running.items():
             return f"{name}: {news.what}" if len(self.shares) > 1 else news.what
-        is_queueing = any(share.is_on_slurm and share.runs_left for share in self.shares.values())
-        return "waiting for Slurm" if is_queueing else ""
+        return "waiting for Slurm" if self._needs_slurm else ""
+
+    @property
+    def _needs_slurm(self) -> bool:
+        return any(share.is_on_slurm and share.runs_left for share in self.shares.values())
