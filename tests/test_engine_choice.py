@@ -171,7 +171,10 @@ def test_a_node_out_of_sight_is_expected_to_choose_as_it_last_did(choose, softwa
 def test_a_default_study_says_what_it_leaves_out_and_a_named_workload_is_refused(choose, build, node, why):
     choice, engines = choose({"engine": "jax"}, node, pytorch=build, shares_packages=True)
     assert {name for name, _ in engines} == {"resnet50", "cifar10", "matmul"}
-    (note,) = choice.notes
+    note, *others = choice.notes
+    assert [each.split()[0] for each in others] == (
+        [] if node else ["collectives"]
+    )  # which may have two GPUs
     assert note.startswith("llm is left out.")
     assert why in note
     assert "make pytorch" in note
@@ -206,8 +209,11 @@ def test_an_engines_own_environment_is_used_unless_the_system_names_a_python(tmp
     (site / "torch/version.py").write_text("\n".join([*lines, "git_version = 'abc'"]))
 
     builds = installed_natively(System())
-    assert builds["pytorch"] == FOR_CUDA_13
+    assert builds["pytorch"] == FOR_CUDA_13 | {"lacks": []}
     assert builds["tensorflow"]
+    assert installed_natively(System(env={"PATH": "/nowhere", "CC": ""}))["pytorch"]["lacks"] == [
+        "a C compiler"
+    ]
     assert native_python(for_tool(System(container="a.sif"), "pytorch")) == str(
         tmp_path / "pytorch/bin/python"
     )

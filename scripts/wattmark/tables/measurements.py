@@ -60,8 +60,7 @@ def case_cells(case: Case) -> Row:
     own_columns = {key: None if case.get(key) == AUTO else case.get(key) for key in COLUMN_SETTINGS}
     return (
         own_columns
-        # Another tool's log may be of several nodes without saying so.
-        | {"nodes": case.nodes if record.node or case.nodes > 1 else None}
+        | {"nodes": case.nodes}
         | {axis: case.get(axis) for axis in case.axes}
         | {
             "system": case.system.name,
