@@ -161,7 +161,8 @@ def test_a_counter_that_freezes_in_the_window_gives_no_low_power():
 
 
 @pytest.mark.slow
-def test_the_sampler_reads_one_counter_at_a_time_and_gives_each_its_power():
+@pytest.mark.parametrize("opens_late", [False, True])
+def test_the_sampler_reads_one_counter_at_a_time_and_gives_each_its_power(opens_late):
     inside, met, readings = threading.Lock(), [], defaultdict(list)
 
     def gpu(index):
@@ -177,7 +178,8 @@ def test_the_sampler_reads_one_counter_at_a_time_and_gives_each_its_power():
         return SimpleNamespace(info=replace(INFO, name=f"gpu{index}"), read=read)
 
     sampler = Sampler(list(map(gpu, range(8))), lambda name, r: readings[name].append(r), lambda: None, 0)
-    with sampler.running():
+    with sampler.running(opens_late):
+        time.sleep(2 if opens_late else 0)  # a worker starts
         sampler.mark_edge(opens=True)
         start_s = time.monotonic()
         time.sleep(2.15)
@@ -185,6 +187,7 @@ def test_the_sampler_reads_one_counter_at_a_time_and_gives_each_its_power():
         sampler.mark_edge(opens=False)
         time.sleep(0.3)
     assert set(met) == {False}
+    assert any(reading.step_s for own in readings.values() for reading in own)
     powers_w = [
         window_energy(INFO, own, start_s, end_s)[0].energy_j / (end_s - start_s) for own in readings.values()
     ]

@@ -23,6 +23,7 @@ from wattmark.sensors.machine import Machine
 from wattmark.worker.errors import HOST_ALLOCATOR, OUT_OF_MEMORY
 from wattmark.workloads.base import Outcome, OutputReader
 from wattmark.workloads.output_lines import Lines
+from wattmark.workloads.worker_reader import WorkerReader
 
 LONGEST_REASON = 600
 
@@ -71,7 +72,10 @@ def attempt(
                 raise StoppedError
             return is_lost() or was_suspended() or recording.failure is not None
 
-        with not_suspended() as was_suspended, recording.running():
+        opens_late = isinstance(
+            reader, WorkerReader
+        )  # it starts and warms up first; a user's program may not
+        with not_suspended() as was_suspended, recording.running(opens_late):
             ending = run_guarded(
                 argv,
                 bench.lock_descriptor,

@@ -118,11 +118,11 @@ class _JobRecording(Recording):
         self._unused: list[str] = []
 
     @contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self, opens_late: bool = False) -> Iterator[None]:
         agents, numbers = self._agents, {host: number for number, host in enumerate(self._nodes.hosts, 1)}
         before = agents.sight_clocks()
         agents.ask("start", mark=self._nodes.mark, folder=str(self._folder.absolute()), numbers=numbers)
-        with super().running():
+        with super().running(opens_late):
             yield
             with self._noting_a_loss():
                 self._unused = [host for host, has_worked in agents.ask("stop").items() if not has_worked]

@@ -27,11 +27,11 @@ class Recording:
         self.origin_s = time.monotonic()
 
     @contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self, opens_late: bool = False) -> Iterator[None]:
         with trace_writer(self._trace_file) as write:
             self._sampler = Sampler(self._machine.sensors, write, self._neighbours.watch, self.origin_s)
             try:
-                with self._sampler.running():
+                with self._sampler.running(opens_late):
                     yield
             finally:
                 if self._job:

@@ -47,7 +47,10 @@ class _CounterFollower:
         with ThreadPoolExecutor(len(self._counters) or 1) as pool:
             list(pool.map(action, self._counters.values()))
 
-    def follow(self) -> None:
+    def follow(self, locates_first: bool) -> None:
+        if locates_first:
+            self.on_each(SteppedCounter.locate_steps)
+            self.on_each(self._locate_again)
         while True:
             try:
                 opens = self._edges.get(timeout=COUNTER_PERIOD_S)
@@ -60,6 +63,11 @@ class _CounterFollower:
             self._read(after_next_step=opens)
             if opens:  # the next edge is least likely now
                 self.on_each(SteppedCounter.keep_located)
+
+    def _locate_again(self, counter: SteppedCounter) -> None:
+        """A worker that is opening its device may have held up the driver."""
+        if not counter.is_located and self._edges.empty():
+            counter.locate_steps()
 
     def _read(self, after_next_step: bool) -> None:
         for named in read_all(self._counters, after_next_step):
@@ -111,13 +119,15 @@ class Sampler:
         self._edge.set()
 
     @contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self, opens_late: bool = False) -> Iterator[None]:
+        """If no window opens for a second or two, the counters' steps are located meanwhile."""
         with polling(self._sensors), ThreadPoolExecutor(max_workers=2) as pool:
-            self._follower.on_each(SteppedCounter.locate_steps)
+            if not opens_late:
+                self._follower.on_each(SteppedCounter.locate_steps)
             self._sample(with_counter=True)
             self._watch()
             try:
-                self._threads = [pool.submit(self._loop), pool.submit(self._follower.follow)]
+                self._threads = [pool.submit(self._loop), pool.submit(self._follower.follow, opens_late)]
                 yield
             finally:
                 self._stopping = True

@@ -62,6 +62,10 @@ class SteppedCounter:
         self._read_j, self._period_s, self._clock, self._sleep = read_j, period_s, clock, sleep
         self._known: _Step | None = None
 
+    @property
+    def is_located(self) -> bool:
+        return self._known is not None
+
     def locate_steps(self) -> None:
         """Takes about four periods."""
         self._known = next(filter(None, (self._bisect() for _ in range(TRIES))), None)
