@@ -244,7 +244,8 @@ def test_the_graph_shows_the_whole_chain(folder):
             "all",
         )
     )
-    assert all(f"workload: {name}" in graph for name in built_in())
+    default = [name for name, workload in built_in().items() if workload.joins_default_study(0)]
+    assert [name for name in built_in() if f"workload: {name}" in graph] == default
 
 
 @pytest.mark.parametrize(("study", "sweeps"), [("isc20", 48), ("modern", 60)])
