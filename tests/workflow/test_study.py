@@ -38,7 +38,9 @@ def test_a_real_small_study_on_tensorflow(folder):
     )
     output = folder.run()
     assert "4 of 4 runs to make" in output
-    assert "time left" in output
+    assert re.search(r"^\[1/4, estimated time left: \d+ s\] resnet50, .*, repeat 1: ", output, re.MULTILINE)
+    assert re.search(r"\nFindings:\n- .*ResNet-50.*\nPoster: +results/poster.pdf\n", output, re.DOTALL)
+    assert ("\x1b" in output, len(output.splitlines()) < 35) == (False, True), output
     (point,) = folder.headlines("summary", precision="fp32")
     assert (point["engine"], point["backend"], point["device_ids"], point["repeats"]) == (
         "tensorflow",
@@ -242,7 +244,8 @@ def test_the_graph_shows_the_whole_chain(folder):
             "all",
         )
     )
-    assert all(f"workload: {name}" in graph for name in built_in())
+    default = [name for name, workload in built_in().items() if workload.joins_default_study(0)]
+    assert [name for name in built_in() if f"workload: {name}" in graph] == default
 
 
 @pytest.mark.parametrize(("study", "sweeps"), [("isc20", 48), ("modern", 60)])
@@ -251,7 +254,7 @@ def test_a_ready_made_study_dry_runs_anywhere(folder, study, sweeps):
     assert Path("config.yaml").read_text() == (REPOSITORY / f"studies/{study}.yaml").read_text()
     assert "exists already" in folder.wattmark("init", succeeds=False)
     assert folder.run("-n").count("left for elsewhere") == 4
-    output = folder.run("-n", "--profile", "slurm")
+    output = folder.run("-n", "-p", "--profile", "slurm")
     assert (output.count("rule measure_on_slurm:"), output.count("rule pull_image:")) == (sweeps, 2)
 
 
