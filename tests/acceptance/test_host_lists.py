@@ -9,6 +9,9 @@ from wattmark.study import placement
 from wattmark.study.loading import checked_study
 from wattmark.workflow.fleet_lines import folded
 from wattmark.workflow.node_states import NodeState
+from wattmark.workflow.plan import Plan
+from wattmark.workflow.planning import add_system
+from wattmark.workflow.survey import survey_study
 from wattmark.yaml_text import parse_yaml
 
 
@@ -112,6 +115,16 @@ def test_jobs_on_several_nodes_are_no_part_of_a_fleet():
 )
 def test_only_a_node_that_is_out_of_service_gets_no_job(state, obstacle):
     assert NodeState("gpu01", "gpu", state, "gpu:8", "", "bad fan").obstacle == obstacle
+
+
+@pytest.mark.parametrize(("uses_conda", "jobs"), [(False, ["_all/3"]), (True, ["llm/3", "roofline/3"])])
+def test_a_node_has_one_job_unless_its_workloads_need_several_environments(uses_conda, jobs):
+    study = checked_study(config("gpu07", {"llm": {}, "roofline": {}}, {"slurm": {}}))
+    plan = Plan(study=study, uses_conda=uses_conda)
+    add_system(plan, *survey_study(study, with_slurm=True, own_interpreter=False), is_real=False)
+    sweeps = plan.systems["h100/gpu07"].sweeps
+    assert list(sweeps) == jobs
+    assert all(sweep.resources["slurm_extra"].endswith(" --nodelist=gpu07") for sweep in sweeps.values())
 
 
 def test_what_holds_for_many_nodes_is_said_once():

@@ -86,7 +86,7 @@ class Invocation:
         plan, snakemake = self._plan, self._snakemake
         if snakemake.skips_handlers:
             raise UserError("--no-hooks would hide failed runs from the exit status. Leave it out.")
-        plan.with_slurm = snakemake.uses_slurm
+        plan.with_slurm, plan.uses_conda = snakemake.uses_slurm, snakemake.uses_conda
         cluster = Cluster()
         partitions = cluster.partitions(self.study) if plan.with_slurm else {}
         surveys = survey_study(self.study, plan.with_slurm, not snakemake.uses_conda, plan.id, partitions)

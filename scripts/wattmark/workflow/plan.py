@@ -49,6 +49,7 @@ class Plan(BaseModel):
         default_factory=lambda: {name: os.environ[name] for name in THREAD_VARIABLES if name in os.environ}
     )
     with_slurm: bool = False
+    uses_conda: bool = False
     systems: dict[str, SystemPlan] = {}
     pulls: dict[str, str] = {}  # an image's name, to a system that uses it
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from wattmark import paths
 from wattmark.errors import UserError
 from wattmark.records.store import parts_of_name
+from wattmark.results.grouping import grouped
 from wattmark.runner.images import image_name, ready_image
 from wattmark.study import fleets
 from wattmark.study.config import Study
@@ -49,7 +50,7 @@ def add_system(
         for planned in (run.planned for run in survey.runs)
         if request and (planned.nodes > 1 or planned.starts_own_ranks)
     }
-    sweeps = defaultdict(list)
+    sweeps: dict[str, list[Planned]] = defaultdict(list)
     for run in wanted:
         workload, nodes = run.planned.point.workload, run.planned.nodes
         if not (is_real and workload in problems):
@@ -57,9 +58,8 @@ def add_system(
             sweeps[f"{workload}/{run.repeat}{on}"].append(run.planned)
 
     node = parts_of_name(survey.name)[1]
-    if sweeps and request and node:  # one job, so that the node is waited for once
-        name = f"{EVERY_WORKLOAD}/{plan.study.repeats}{'-on-1' if with_srun else ''}"
-        sweeps = defaultdict(list, {name: [point for points in sweeps.values() for point in points]})
+    if request and node:
+        sweeps = _jobs_of_a_node(plan, [point for points in sweeps.values() for point in points])
     if sweeps and request:
         try:
             if node and is_real:
@@ -93,6 +93,16 @@ def add_system(
             if node:
                 sweep.resources["slurm_extra"] = f"{sweep.resources['slurm_extra']} --nodelist={node}"
         entry.sweeps[name] = sweep
+
+
+def _jobs_of_a_node(plan: Plan, points: list[Planned]) -> dict[str, list[Planned]]:
+    """One, so that a fleet's node is waited for once. But a job has only one conda environment."""
+    jobs = {}
+    for own in grouped(points, lambda planned: plan.uses_conda and planned.point.workload):
+        workload = own[0].point.workload if plan.uses_conda else EVERY_WORKLOAD
+        on = "-on-1" if any(planned.starts_own_ranks for planned in own) else ""
+        jobs[f"{workload}/{plan.study.repeats}{on}"] = own
+    return jobs
 
 
 def _check_slurm_for_nodes(survey: Survey) -> None:
