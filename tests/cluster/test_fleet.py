@@ -9,8 +9,13 @@ from support.folder import command, wait_for
 from support.needs import need, need_programs
 
 # Each waits for another, so the study ends only if nodes are measured side by side.
-TOGETHER = "touch began.$(hostname); until [ $(ls began.* | wc -l) -ge 2 ]; do sleep 0.1; done"
+TOGETHER = "touch $MEET/$(hostname); until [ $(ls $MEET | wc -l) -ge 2 ]; do sleep 0.1; done"
 RATE = "echo rate: $(cat $WATTMARK_SYSFS/speed)"
+
+
+@pytest.fixture(autouse=True)
+def meeting_place(monkeypatch, tmp_path):
+    monkeypatch.setenv("MEET", str(tmp_path))
 
 
 def plug_in(speed=100, width=16, cap_w=300):
@@ -103,7 +108,10 @@ def test_a_node_that_is_drained_while_its_job_waits_holds_nothing_up(folder, slu
 def test_hosts_with_no_scheduler_measure_themselves_at_once_in_one_folder(folder):
     need_programs("unshare")
     need(os.geteuid() == 0, "root, to give each process a host name")
-    job = command(f"{TOGETHER}; echo go; echo rate: 100", start="go")
+    # Both write a file of one name, and each must be given the number that it wrote itself.
+    script = f"echo rate: 10$(hostname | tr -dc 0-9) > out.txt; {TOGETHER}; echo go"
+    metrics = {"rate": {"pattern": r"rate: (\S+)", "unit": "cells/s", "file": "out.txt"}}
+    job = {"command": script, "metrics": metrics, "start": "go"}
     folder.configure(repeats=2, workloads={"job": job}, systems={"delivery": {"each_node": "n[1-3]"}})
     processes = []
     for host in ("n1", "n2.cluster"):
@@ -113,7 +121,8 @@ def test_hosts_with_no_scheduler_measure_themselves_at_once_in_one_folder(folder
     for process in processes:
         folder.finish(process)
     assert {node: len(runs) for node, runs in runs_by_node(folder).items()} == {"n1": 2, "n2": 2}
-    assert len(folder.headlines("runs")) == 4
+    values = sorted((row["host"], row["value"]) for row in folder.headlines("runs"))
+    assert values == [("n1", "101")] * 2 + [("n2.cluster", "102")] * 2
     output, status = accept(folder)
     assert (status, output.partition("\n")[0]) == (
         5,

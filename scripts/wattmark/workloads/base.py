@@ -272,6 +272,10 @@ class Workload(ABC, Generic[OptionsT]):
         """The size of the array that one step sums over its devices, such as a model's gradients."""
         return None
 
+    def in_a_fleet(self, options: OptionsT) -> OptionsT:
+        """Its options where many nodes run it at once, in one folder."""
+        return options
+
     def sweeps_gpus(self, options: OptionsT) -> bool:
         """False for work that takes the whole node, unless the config names GPU counts."""
         return True

@@ -91,6 +91,11 @@ class Command(Workload[CommandOptions]):
     def axis_values(self, options: CommandOptions) -> dict[str, list[Label]]:
         return {axis.name: list(axis.values) for axis in options.axes}
 
+    def in_a_fleet(self, options: CommandOptions) -> CommandOptions:
+        """Or a node could be given the number that another wrote."""
+        is_needed = options.own_folder is None and (options.files or options.keep)
+        return options.model_copy(update={"own_folder": True}) if is_needed else options
+
     def sweeps_gpus(self, options: CommandOptions) -> bool:
         """A program that is not told the count would give a scaling curve of one and the same run."""
         if options.spans_nodes:
