@@ -142,6 +142,17 @@ def test_a_node_with_another_kind_of_gpu_is_in_no_median():
     assert load_results(**store_fleet(config(), gpu04=around(50) | other)).shown[0].value.low == 99.5
 
 
+def test_a_fleets_results_stay_in_the_tables_when_the_config_moves_on():
+    store_fleet(config(workloads={name: command("old", gpus=2) for name in ("solver", "dropped")}))
+    make_tables(**store_fleet(config(), 2))
+    rows = {(r["workload"], r["repeats"], r["in_study"], r["current"]) for r in StudyFolder.table("summary")}
+    assert rows == {
+        ("solver", "6", "true", "true"),
+        ("solver", "6", "false", "false"),
+        ("dropped", "12", "false", "true"),
+    }
+
+
 def test_two_nodes_or_two_series_of_one_can_be_compared(wattmark):
     content = store_fleet(config(), gpu02=around(80))
     store_node(content, "gpu02", series=2)

@@ -69,17 +69,19 @@ class Fleet:
     study: Study
     system: System
     members: list[Member]
+    every_result: list[Result]  # with those that today's config no longer asks for
 
     @classmethod
     def of(cls, study: Study, system: System, members: list[Member]) -> "Fleet":
         """A node that has not yet run today's config is not set against those that have."""
         members = sorted(members, key=lambda member: member.name)
-        if any(result.in_study for member in members for result in member.results):
+        every_result = [result for member in members for result in member.results]
+        if any(result.in_study for result in every_result):
             members = [
                 replace(member, results=[result for result in member.results if result.in_study])
                 for member in members
             ]
-        return cls(study, system, members)
+        return cls(study, system, members, every_result)
 
     @cached_property
     def results(self) -> list[Result]:
@@ -89,14 +91,18 @@ class Fleet:
     def pooled(self) -> list[Result]:
         def point(result: Result) -> object:
             settings = {key: value for key, value in result.point.settings.items() if key != EDITION}
-            return result.source, canonical_json([result.name, result.point.revision, settings])
+            return (
+                result.source,
+                result.in_study,
+                canonical_json([result.name, result.point.revision, settings]),
+            )
 
         def kind_of_gpu(result: Result) -> object:
             return frozenset(gpu.name for gpu in result.record.node.gpus) if result.record.node else None
 
         pooled: list[Result] = []
         # A partition may hold a few nodes of another kind, and no median may mix the two.
-        usual = max(grouped(self.results, kind_of_gpu), key=len, default=[])
+        usual = max(grouped(self.every_result, kind_of_gpu), key=len, default=[])
         for of_point in grouped(usual, point):
             # A run that failed as a whole is no case of a point that other nodes have run.
             cases = [result for result in of_point if result.params is not None] or of_point
@@ -104,6 +110,12 @@ class Fleet:
                 samples = sorted((s for each in own for s in each.samples), key=lambda s: s.record.started_at)
                 pooled.append(Pooled.of(in_like_units(samples), self.study.repeats, False))
         return pooled
+
+    @property
+    def current(self) -> list[Result]:
+        """Those of today's config take the place of a workload's others."""
+        asked_for = {result.name for result in self.pooled if result.in_study}
+        return [result for result in self.pooled if result.in_study or result.name not in asked_for]
 
     @cached_property
     def _work_of_cards(self) -> set[object]:

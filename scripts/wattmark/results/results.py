@@ -155,7 +155,7 @@ class Results:
         """Without the results that newer ones have replaced. Those with no number are here too."""
         # A fleet's own results take the place of any that were measured before it was one.
         alone = (r for r in self.all if not (r.run.node or (r.system.is_fleet and r.source.kind != "log")))
-        current = current_results(list(alone)).union(*(fleet.pooled for fleet in self.fleets))
+        current = current_results(list(alone)).union(*(fleet.current for fleet in self.fleets))
         return [result for result in self.all if result in current]
 
     @cached_property
