@@ -28,6 +28,16 @@ workloads:
   roofline: {precision: fp64}
   interconnect:
 
+poster:
+  # The panels of the 2020 poster. Put `overview` first to have that too.
+  panels:
+    - resnet50-scaling
+    - resnet50-efficiency
+    - resnet50-precision
+    - resnet50-per_watt
+    - detonation-kernel_times
+    - detonation-time_to_solution
+
 # The batches are the poster's: the largest power of two that fits each card.
 systems:
   gtx1080ti:

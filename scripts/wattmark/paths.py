@@ -12,6 +12,7 @@ CONFIG = Path("config.yaml")
 RESULTS = Path("results")
 FIGURES = RESULTS / "figures"
 POSTER = RESULTS / "poster.pdf"
+POSTER_SOURCE = RESULTS / "poster-source"
 REPORT = RESULTS / "report.html"
 
 # Everything below can be deleted between invocations.

@@ -12,9 +12,10 @@ _ENERGY_UNITS = (
 )
 _LEAST_SUM = 0.01
 _NAMES = {"jax": "JAX", "tensorflow": "TensorFlow", "pytorch": "PyTorch", "cuda": "CUDA", "hip": "HIP"}
-_NAMES |= {"opencl": "OpenCL", "openmp": "OpenMP", "c": "C"}
+_NAMES |= {"opencl": "OpenCL", "openmp": "OpenMP", "c": "C", "cudnn": "cuDNN", "rocm": "ROCm"}
 
 POWER_SCOPES = {"cpu+gpu": "CPU and GPU power", "gpu": "GPU power only", "cpu": "CPU power only"}
+POWER_SCOPES["gpus_in_use"] = "the power of the GPUs in use"
 # What became of a run that has this status.
 FAILURES = {
     "crashed": "crashed",
@@ -56,6 +57,17 @@ def bracketed(*parts: str | None) -> str:
     """To follow a word: ` (a, b)`, or nothing if every part is empty."""
     text = joined(*parts)
     return f" ({text})" if text else ""
+
+
+def capitalised(text: str) -> str:
+    """To open a sentence. A precision such as fp64 stays as it is."""
+    return text if re.match(r"[a-z]+\d", text) else text[:1].upper() + text[1:]
+
+
+def change(ratio: float) -> str:
+    """+19% for 1.19"""
+    percent = round(100 * (ratio - 1))
+    return f"{percent:+,}%".replace("-", "\N{MINUS SIGN}") if percent else "0%"
 
 
 def clipped(text: str, length: int = 70) -> str:

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from wattmark.findings.finding import Evidence, Finding, Importance
-from wattmark.findings.subjects import quotable
 from wattmark.findings.wording import devices, doubts, flagged, system, work
 from wattmark.records.flags import DID_NOT_TRAIN
 from wattmark.results.case import held_text
 from wattmark.results.grouping import grouped
+from wattmark.results.headlines import quotable
 from wattmark.results.peers import concerns
 from wattmark.results.result import Result
 from wattmark.results.results import Results

@@ -13,6 +13,7 @@ JOULES = "joules_each"
 class Importance(IntEnum):
     LEADING = auto()  # the first workload's result, and how systems compare on it
     FAULT = auto()
+    EXPLANATION = auto()  # the measured limits, and the work that follows them
     LEADING_DETAIL = auto()
     APPLICATION = auto()
     FAILURE = auto()
@@ -58,3 +59,14 @@ class Finding:
     importance: Importance = Importance.MINOR
     evidence: tuple[Evidence, ...] = ()
     ratio: float | None = None  # only for a ranking: how far the first of its evidence is ahead of the second
+    claim: str = ""  # what was found, in one sentence with no full stop. `text` may open with it
+    also_tells: tuple[str, ...] = ()  # quantities of its results, which then need no finding of their own
+
+    @property
+    def title(self) -> str:
+        return self.claim or f"{self.topic}: {self.headline}"
+
+    @property
+    def detail(self) -> str:
+        """To stand under its title."""
+        return self.text.removeprefix(f"{self.claim}. ")

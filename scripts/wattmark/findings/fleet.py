@@ -23,8 +23,8 @@ def _spread(check: PeerCheck) -> str:
     medians = [each.score.value.median for each in check.verdicts if each.score]
     peers = counted(len(medians), "GPU" if check.is_of_cards else "node")
     return (
-        f"The {peers} of {system(result)} give {number(min(medians))} to {amount(max(medians), unit)}, with a "
-        f"median of {number(statistics.median(medians))}, in {work(result)}{where(result)}."
+        f"The {peers} of {system(result)} give {number(min(medians))} to {amount(max(medians), unit)}, with "
+        f"a median of {number(statistics.median(medians))}, in {work(result)}{where(result)}."
     )
 
 

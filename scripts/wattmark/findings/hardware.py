@@ -3,14 +3,18 @@
 from collections.abc import Iterator
 
 from wattmark.findings.finding import Evidence, Finding, Importance
-from wattmark.findings.subjects import quotable
-from wattmark.findings.wording import doubts, system
+from wattmark.findings.wording import devices, doubts, system
+from wattmark.results.case import plain_text
 from wattmark.results.grouping import grouped
+from wattmark.results.headlines import quotable
 from wattmark.results.limits import BANDWIDTH, COMPUTE, Roof, roofs
 from wattmark.results.links import PATHS
+from wattmark.results.overview import overview_of
 from wattmark.results.results import Results
 from wattmark.results.wiring import UNKNOWN
-from wattmark.words import amount, bracketed, counted, joined, listed, sentences, software_name
+from wattmark.words import amount, bracketed, counted, listed, sentences, software_name
+
+VECTOR_UNITS = "The arithmetic is that of the vector units, and matrix units can be faster."
 
 
 def _peaks(own: list[Roof]) -> Iterator[tuple[Evidence, float | None, str]]:
@@ -30,19 +34,26 @@ def peaks(results: Results) -> Iterator[Finding]:
     found = sorted(roofs(quotable(results.shown)), key=lambda roof: -(roof.gflop_s or 0))
     by_system = grouped(found, lambda roof: (roof.results[0].system, roof.results[0].is_cpu))
     for index, own in enumerate(filter(None, (list(_peaks(own)) for own in by_system))):
-        parts, headlines = [], []
-        for peak, nominal, name in own:
-            figure = amount(peak.value.median, peak.unit)
-            share = f"{peak.value.median / nominal:.0%} of nominal" if nominal else ""
-            parts.append(f"{figure} {name}{bracketed(share)}")
-            headlines.append(share or figure)
         evidence = tuple(peak for peak, *_ in own)
-        first = evidence[0].result
+        first, figures = evidence[0].result, [amount(peak.value.median, peak.unit) for peak in evidence]
+        shares = [
+            f"{peak.value.median / nominal:.0%} of nominal" if nominal else "" for peak, nominal, _ in own
+        ]
+        names = [name for *_, name in own]
+        claim = f"{system(first)} sustains {listed(map(' '.join, zip(figures, names, strict=True)))}"
+        nominal = listed(f"{share} {name}" for share, name in zip(shares, names, strict=True) if share)
         backends = listed(sorted({software_name(peak.result.backend or "") for peak in evidence} - {""}))
-        text = joined(f"{system(first)} sustains {listed(parts)}", "" if first.is_cpu else "on 1 GPU")
-        text = sentences(f"{text} through {backends}." if backends else f"{text}.", doubts(*evidence))
-        importance = Importance.MINOR if index else Importance.HARDWARE
-        yield Finding("Roofline", headlines[0], text, False, importance, evidence)
+        has_compute = any(peak.quantity == COMPUTE for peak in evidence)
+        text = sentences(
+            f"{claim}.",
+            nominal and f"That is {nominal}.",
+            f"It ran on {devices(first)}{backends and f' through {backends}'}.",
+            VECTOR_UNITS if has_compute and not first.is_cpu else "",
+            doubts(*evidence),
+        )
+        is_compared = index or overview_of(results).limit_ratios
+        importance = Importance.MINOR if is_compared else Importance.HARDWARE
+        yield Finding("Roofline", shares[0] or figures[0], text, False, importance, evidence, claim=claim)
 
 
 def link_classes(results: Results) -> Iterator[Finding]:
@@ -60,7 +71,13 @@ def link_classes(results: Results) -> Iterator[Finding]:
             for members in classes
         ]
         evidence = tuple(Evidence.of(link.result) for link in links)
-        text = f"From {links[0].path}, one way, {system(links[0].result)} has {listed(parts)}."
-        importance = Importance.MINOR if index else Importance.HARDWARE
+        first = links[0].result
+        methods = listed(
+            dict.fromkeys(plain_text(first.workload, {"variant": link.method}) for link in links)
+        )
+        text = f"One way, it has {listed(parts)}."
+        importance = Importance.MINOR if index or len(links) < 2 else Importance.HARDWARE
         fastest = amount(classes[0][0].class_gb_s, "GB/s")
-        yield Finding("Links", fastest, sentences(text, doubts(*evidence)), False, importance, evidence)
+        claim = f"{system(first)} moves {fastest} from {links[0].path}, by {methods}"
+        text = sentences(f"{claim}.", text, doubts(*evidence))
+        yield Finding("Links", fastest, text, False, importance, evidence, claim=claim)

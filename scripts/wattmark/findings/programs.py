@@ -104,7 +104,7 @@ def _choice(
     other, result = behind[-1] if behind else field[1], leader.result
     details = "" if result.is_cpu else devices(result), settings(result, but=[axis])
     covered = scope(result) if leader.quantity == JOULES else ""
-    opening = f"{work(result)} on {system(result, *details, covered)}"
+    opening = f"On {system(result, *details, covered)}"
     finding = contrast(topic, opening, {each: name(each) for each in (leader, other)}, tolerance_percent)
     ours, theirs = (each.result.get(axis) for each in (leader, other))
     by_value = ({each.result.get(axis): each for each in own} for own in everywhere)
@@ -158,10 +158,10 @@ def parallel_scaling(results: Results, subject: Subject) -> Iterator[Finding]:
             result, many, few = end.result, Evidence.of(end.result), Evidence.of(end.base)
             share = parallel_efficiency(end, axis)
             ideal = few.value.scaled(ideal_speed_up(end, axis) ** result.unit.sign)
+            claim = f"{work(result)} on {system(result)} is {number(end.value.median)} times as fast with "
+            claim += f"{axis} = {result.get(axis)} as with {end.base.get(axis)}"
             text = sentences(
-                f"{work(result)} on {system(result)} is {number(end.value.median)} times as fast with",
-                f"{axis} = {result.get(axis)} as with {end.base.get(axis)},",
-                f"which is {share.median:.1f}% of ideal scaling:",
+                f"{claim}. That is {share.median:.1f}% of ideal scaling:",
                 f"{with_range(many.value, many.unit)} against {with_range(few.value)}"
                 f"{bracketed('' if result.is_cpu else devices(result), settings(result, but=[axis]))}.",
                 near_ideal(ideal, many),
@@ -170,5 +170,11 @@ def parallel_scaling(results: Results, subject: Subject) -> Iterator[Finding]:
             importance = Importance.MINOR if index else subject.detail_importance
             evidence = (Evidence(result, "efficiency", share, "%"), many, few)
             yield Finding(
-                f"Scaling with {axis}", f"{share.median:.1f}% efficient", text, False, importance, evidence
+                f"Scaling with {axis}",
+                f"{share.median:.1f}% efficient",
+                text,
+                False,
+                importance,
+                evidence,
+                claim=claim,
             )

@@ -72,25 +72,43 @@ def _headline(name: str, side: Evidence, factor: float) -> str:
     return f"{name}: {claim}" if len(name) <= LONGEST_HEADLINE_NAME else claim
 
 
+def _claim(ahead: str, behind: str, first: Evidence, ratio: float) -> str:
+    """H200 is 19% faster than H100 in ResNet-50 training"""
+    times, is_large = f"{number(ratio)} times", ratio >= 1.995
+    if first.quantity == JOULES:
+        lead = f"takes {_percent(1 / ratio)} less energy than"
+    elif first.quantity in _AHEAD:
+        lead = _AHEAD[first.quantity].format(times)
+    elif not first.result.unit.is_speed:
+        lead = f"does {times} as well as"
+    else:
+        lead = f"is {times} as fast as" if is_large or first.sign < 0 else f"is {_percent(ratio)} faster than"
+    return f"{ahead} {lead} {behind} in {work(first.result)}"
+
+
 def contrast(
-    topic: str, opening: str, sides: dict[Evidence, str], tolerance_percent: float, of_laggard: bool = False
+    topic: str, place: str, sides: dict[Evidence, str], tolerance_percent: float, of_laggard: bool = False
 ) -> Finding:
-    """`sides` has two results, each with its name. The headline is about the better, unless `of_laggard`."""
+    """`sides` has two results, each with its name. `place` opens a sentence: `On 1 GPU (fp32)`.
+
+    The headline is about the better, unless `of_laggard`.
+    """
     first, second = pair = tuple(sorted(sides, key=lambda each: -each.merit))
     unit, verdict = first.result.unit, _verdict(first, second, tolerance_percent)
     figures = f"{with_range(first.value, first.unit)} against {with_range(second.value)}"
     figures = joined(figures, "where lower is better" if first.sign < 0 and first.quantity != JOULES else "")
     if verdict.word != "slower":
         reason = verdict.reason or f"within the tolerance of {tolerance_percent:g}%"
-        text = f"{opening}: no clear difference between {sides[first]} and {sides[second]} ({reason})"
-        text = sentences(f"{text}: {figures}.", doubts(*pair))
-        return Finding(topic, "No clear difference", text, evidence=pair)
+        claim = f"{sides[first]} and {sides[second]} show no clear difference in {work(first.result)}"
+        claim += {JOULES: ", in energy", "per_watt": ", per watt", "per_price": ", for the price"}.get(
+            first.quantity, ""
+        )
+        text = sentences(f"{claim}. {place}, they give {figures} ({reason}).", doubts(*pair))
+        return Finding(topic, "No clear difference", text, evidence=pair, claim=claim)
     ratio = (first.value.median / second.value.median) ** first.sign
-    times = f"{number(ratio)} times"
-    ahead = _AHEAD.get(first.quantity, "is {} as fast as" if unit.is_speed else "does {} as well as")
-    if first.quantity == JOULES:
-        ahead = f"takes {_percent(1 / ratio)} less energy than"
-    text = f"{opening}: {sides[first]} {ahead.format(times)} {sides[second]}, {figures}."
+    claim = _claim(sides[first], sides[second], first, ratio)
+    verb = "takes" if first.quantity == JOULES or (unit.kind == "time" and first.sign < 0) else "gives"
+    text = f"{claim}. {place}, it {verb} {figures}."
     side, factor = (second, 1 / ratio) if of_laggard else (first, ratio)
     return Finding(
         topic,
@@ -98,6 +116,7 @@ def contrast(
         sentences(text, doubts(*pair)),
         evidence=pair,
         ratio=ratio,
+        claim=claim,
     )
 
 
@@ -140,11 +159,13 @@ def clearly_behind(field: Field, tolerance_percent: float) -> Field:
     return [each for each in field[:0:-1] if _verdict(field[0], each, tolerance_percent).word == "slower"]
 
 
-def ranked(topic: str, field: Field, tolerance_percent: float) -> Finding:
-    """The best against the next. If they cannot be told apart: a typical system against the worst."""
+def ranked(topic: str, field: Field, tolerance_percent: float, baseline: str | None = None) -> Finding:
+    """The best against the `baseline` or the next. If those are level: a typical one against the worst."""
     leader, behind = field[0], clearly_behind(field, tolerance_percent)
     pair, about_all = field[:2], ""
-    if behind and field[1] not in behind:
+    if base := next((each for each in behind if each.result.system.name == baseline), None):
+        pair = [leader, base]
+    elif behind and field[1] not in behind:
         backend = behind[0].result.kernel_backend
         level = [each for each in field if each not in behind and each.result.kernel_backend == backend]
         typical = level[(len(level) - 1) // 2] if level else leader
@@ -161,22 +182,23 @@ def ranked(topic: str, field: Field, tolerance_percent: float) -> Finding:
         key for key, words in setting_words(first).items() if words != setting_words(second).get(key)
     ]
     is_whole = len({each.result.devices for each in field}) > 1
-    opening = f"{work(first)} on {'whole nodes' if is_whole else devices(first)}"
+    opening = f"On {'whole nodes' if is_whole else devices(first)}"
     opening += bracketed(
         settings(first, but=differing),
         scope(first, second) if leader.quantity in ("per_watt", JOULES) else "",
     )
     if len(field) > 2 and not behind:
         ends = f"from {number(field[-1].value.median)} to {number(leader.value.median)} {leader.unit}".strip()
-        text = f"{opening}: no clear difference between {len(field)} systems, whose medians run {ends}."
         evidence = (leader, *field[:0:-1])
-        return Finding(topic, "No clear difference", sentences(text, doubts(*field)), evidence=evidence)
+        claim = f"{len(field)} systems show no clear difference in {work(first)}"
+        text = sentences(f"{claim}. {opening}, their medians run {ends}.", doubts(*field))
+        return Finding(topic, "No clear difference", text, evidence=evidence, claim=claim)
     sides = {}
     for each in pair:
         own = (setting_words(each.result).get(key, "") for key in differing)
         role = "a typical system" if each is pair[0] and each is not leader else ""
         sides[each] = system(each.result, role, devices(each.result) if is_whole else "", *own)
-    finding = contrast(topic, opening, sides, tolerance_percent, of_laggard=pair != field[:2])
+    finding = contrast(topic, opening, sides, tolerance_percent, of_laggard=not base and pair != field[:2])
     evidence = tuple(dict.fromkeys([*finding.evidence, leader, *behind]))
     inputs = (
         "Their input files differ, so it may not be the same work." if changed_inputs([first, second]) else ""
@@ -232,4 +254,5 @@ def not_ranked(topic: str, evidence: list[Evidence], fields: list[Field]) -> Fin
         ),
         doubts(*shown),
     )
-    return Finding(topic, "Not the same work", text, evidence=tuple(shown))
+    claim = f"{listed(system(each.result) for each in shown)} did not run the same {work(first)}"
+    return Finding(topic, "Not the same work", text, evidence=tuple(shown), claim=claim)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from wattmark.findings.finding import Evidence
 from wattmark.records.flags import in_words
-from wattmark.results.case import Case, settings_text
+from wattmark.results.case import Case, plain_text
 from wattmark.results.result import Result
 from wattmark.results.spread import Spread
 from wattmark.words import POWER_SCOPES, amount, bracketed, counted, joined, listed, number, software_name
@@ -28,20 +28,24 @@ def devices(result: Result) -> str:
 
 
 def work(result: Result) -> str:
-    return joined(result.title, "" if "mode" in result.axes else result.get("mode"), joint=" ")
+    return result.work_title
 
 
 def setting_words(case: Case) -> dict[str, str]:
     """By setting. A command, or a path, is left out: it may be private, and a poster is not."""
     settings = case.settings
     words = {
-        key: settings_text(case.workload, {key: settings.get(key)})
+        key: plain_text(case.workload, {key: settings.get(key)})
         for key in (*case.axes, "precision", "xla", "batch_size", "variant")
     }
     # Together, since a workload may make one phrase of several: gpu0 to gpu1.
     others = {k: v for k, v in case.case.items() if type(v) is not bool and k not in case.axes}
-    words["case"] = settings_text(case.workload, others)
-    words |= {key: key.replace("_", " ") for key, value in case.work_settings.items() if value is True}
+    words["case"] = plain_text(case.workload, others)
+    words |= {
+        key: plain_text(case.workload, {key: True})
+        for key, value in case.work_settings.items()
+        if value is True
+    }
     if "xla" in settings:
         words["xla"] = "XLA" if settings["xla"] else "no XLA"
     has_one = case.params is not None and "precision" in case.workload.options_model.model_fields

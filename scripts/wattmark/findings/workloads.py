@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from wattmark.findings.finding import Evidence, Finding, Importance
+from wattmark.findings.finding import JOULES, Evidence, Finding, Importance
+from wattmark.findings.limits import at_power_limit, why
 from wattmark.findings.ranking import Field, contrast, fields_of, not_ranked, ranked, with_tally
 from wattmark.findings.subjects import Subject, best
 from wattmark.findings.wording import (
@@ -14,19 +15,33 @@ from wattmark.findings.wording import (
     setting_words,
     settings,
     system,
-    where,
     with_range,
     work,
 )
 from wattmark.results.cost import JOULES_A_KWH, PRICE_UNITS, Cost, price_words
 from wattmark.results.grouping import grouped
-from wattmark.results.limits import bound_of, roofs
+from wattmark.results.headlines import is_preferred
+from wattmark.results.overview import overview_of
 from wattmark.results.problems import of_leading_problem
 from wattmark.results.ratios import ideal, scaling_curves, speed_ups
 from wattmark.results.results import Results
+from wattmark.results.shares import share_of
 from wattmark.results.spread import Spread
 from wattmark.results.verdict import judge_spreads
-from wattmark.words import amount, batch_for, bracketed, clipped, energy_amount, sentences, things
+from wattmark.results.versus import Versus, versus
+from wattmark.words import (
+    POWER_SCOPES,
+    amount,
+    batch_for,
+    bracketed,
+    clipped,
+    energy_amount,
+    number,
+    sentences,
+    things,
+)
+
+MOST_AGAINST_A_BASELINE = 8  # among more systems, the one that stands out matters more
 
 
 def alone(
@@ -34,9 +49,17 @@ def alone(
 ) -> Finding:
     """One system's number, the first of the evidence, with nothing to set it against."""
     quoted, result = evidence[0], evidence[0].result
-    text = f"{work(result)} on {system(result)} {verb} {with_range(quoted.value, quoted.unit)}{after}"
-    text = sentences(f"{text}{where(result)}.", remark, doubts(*evidence))
-    return Finding(topic, amount(quoted.value.median, quoted.unit), text, False, importance, tuple(evidence))
+    figure, low, high = amount(quoted.value.median, quoted.unit), quoted.value.low, quoted.value.high
+    claim = f"{work(result)} on {system(result)} {verb} {figure}"
+    span = f"Its repeats span {number(low)} to {number(high)}." if number(low) != number(high) else ""
+    text = sentences(
+        f"{claim}.",
+        f"It ran on {devices(result)}{bracketed(settings(result))}{after}.",
+        span,
+        remark,
+        doubts(*evidence),
+    )
+    return Finding(topic, figure, text, False, importance, tuple(evidence), claim=claim)
 
 
 def best_of(evidence: list[Evidence]) -> Evidence:
@@ -47,7 +70,7 @@ def best_of(evidence: list[Evidence]) -> Evidence:
 def leading_first(fields: list[Field], subject: Subject) -> list[Field]:
     """A program with axes is quoted for one problem throughout, and where it is fastest."""
     if not subject.results[0].axes:
-        return fields
+        return sorted(fields, key=lambda f: (f[0].result.is_cpu, -len(f), not is_preferred(f[0].result)))
     leading = set(of_leading_problem(subject.results))
     return sorted(
         fields,
@@ -55,9 +78,11 @@ def leading_first(fields: list[Field], subject: Subject) -> list[Field]:
     )
 
 
-def ranked_of(topic: str, field: Field, fields: list[Field], tolerance_percent: float) -> Finding:
+def ranked_of(
+    topic: str, field: Field, fields: list[Field], tolerance_percent: float, baseline: str | None = None
+) -> Finding:
     """For a program with axes, it also says how the two systems stand in the other `fields`."""
-    finding = ranked(topic, field, tolerance_percent)
+    finding = ranked(topic, field, tolerance_percent, baseline)
     if not (field[0].result.axes and (finding.ratio or len(field) == 2)):
         return finding
     ours, theirs = (each.result.system for each in finding.evidence[:2])
@@ -69,15 +94,45 @@ def ranked_of(topic: str, field: Field, fields: list[Field], tolerance_percent: 
 def best_result(results: Results, subject: Subject) -> Iterator[Finding]:
     top = best(subject.results)
     more = []
-    if bound := bound_of(top, roofs(results.shown)):
-        more.append(Evidence(top, "share_of_bound", bound.share.scaled(100), "%"))
-        more += map(Evidence.of, bound.roof.results)
+    if share := share_of(top, overview_of(results).limits):
+        more.append(Evidence(top, "share_of_bound", share.percent, "%"))
+        more += map(Evidence.of, share.rests_on)
     remark = sentences(
         "Lower is better." if top.unit.better == "lower" and top.unit.kind != "time" else "",
-        f"That is {bound.share.median:.0%} of its roofline bound." if bound else "",
+        f"That is {share.percent.median:.0f}% of {share.of}." if share else "",
     )
     verb = "takes" if top.unit.kind == "time" else "reaches"
     yield alone(work(top), subject.importance, [Evidence.of(top), *more], verb, power(top), remark)
+
+
+def _for_its_energy(pair: Versus) -> str:
+    """To follow a claim on speed."""
+    if not (pair.energy and pair.energy.is_clear):
+        return ", on the same energy" if pair.energy and pair.energy.word == "same" else ""
+    ratio = pair.energy.value.median
+    if ratio >= 1.995:
+        return f", on {number(ratio)} times the energy"
+    return f", on {abs(ratio - 1):.0%} {'less' if ratio < 1 else 'more'} energy"
+
+
+def _explained(results: Results, finding: Finding) -> Finding:
+    """A ranking of two systems, with their energy for the same work and the likely limit."""
+    first, second = (each.result for each in finding.evidence[:2])
+    pair = versus(second, first, results.study.tolerance)
+    cause, energy = overview_of(results).cause(pair), _for_its_energy(pair)
+    told = (first.headline.name, *(("per_watt", JOULES) if energy else ()))
+    if not (finding.ratio and first.unit.is_speed):
+        return replace(
+            finding,
+            text=sentences(finding.text, why(cause) if cause and cause.kind else ""),
+            also_tells=told[:1],
+        )
+    scope = f"The energy is from {POWER_SCOPES[pair.scope]}." if energy and pair.scope else ""
+    claim = finding.claim + energy
+    text = sentences(f"{claim}.", finding.detail, why(cause), at_power_limit(pair), scope)
+    is_explained = cause and cause.kind in ("arithmetic", "memory")
+    importance = min(finding.importance, Importance.EXPLANATION) if is_explained else finding.importance
+    return replace(finding, text=text, claim=claim, also_tells=told, importance=importance)
 
 
 def between_systems(results: Results, subject: Subject) -> Iterator[Finding]:
@@ -86,12 +141,16 @@ def between_systems(results: Results, subject: Subject) -> Iterator[Finding]:
     every = fields_of(evidence)
     by_count = grouped(leading_first(every, subject), lambda field: field[0].result.devices)
     fields = sorted((own[0] for own in by_count), key=lambda field: field[0].result.devices)
-    found = [
-        ranked_of(topic, field, every, results.study.tolerance) for field in fields[:1] + fields[1:][-1:]
-    ]
-    found += filter(None, [not_ranked(topic, evidence, every)])
-    for index, finding in enumerate(found):
-        yield replace(finding, importance=subject.detail_importance if index else subject.importance)
+    overview, tolerance = overview_of(results), results.study.tolerance
+    is_few = len(results.systems) <= MOST_AGAINST_A_BASELINE or results.study.baseline
+    baseline = overview.baseline.name if overview.baseline and is_few else None
+    shown = fields[:1] + fields[1:][-1:]
+    for index, field in enumerate(shown):
+        finding = ranked_of(topic, field, every, tolerance, baseline)
+        finding = replace(finding, importance=subject.detail_importance if index else subject.importance)
+        yield _explained(results, finding) if finding.ratio or len(field) == 2 else finding
+    if apart := not_ranked(topic, evidence, every):
+        yield replace(apart, importance=subject.detail_importance if shown else subject.importance)
 
 
 def widest(field: Field) -> tuple[bool, int, int]:
@@ -136,7 +195,7 @@ def costs(results: Results, subject: Subject) -> Iterator[Finding]:
         yield replace(ranked("For the price", field, study.tolerance), importance=importance)
     elif priced:
         top = best_of(priced)
-        finding = alone(f"For {money}", importance, [top], "gives", " of the node's price")
+        finding = alone(f"For {money}", importance, [top], "gives", remark="The price is the whole node's.")
         yield replace(finding, headline=amount(top.value.median, known[top.result].rate_unit))
     if billed := [result for result, cost in known.items() if cost.cost_per_million]:
         yield _bill(known[best(billed)], study.currency or "", importance)
@@ -178,16 +237,17 @@ def scaling(results: Results, subject: Subject) -> Iterator[Finding]:
     for index, (end, *_) in enumerate(grouped(ends, lambda end: end.result.system)):
         result, many, one = end.result, Evidence.of(end.result), Evidence.of(end.base)
         share = f"{end.value.median:.1f}%"
+        claim = f"{work(result)} on {system(result)} reaches {share} of ideal scaling on {devices(result)}"
         text = sentences(
-            f"{work(result)} on {system(result)} reaches {share} of ideal scaling on {devices(result)}:",
-            f"{with_range(many.value, many.unit)}, against {with_range(one.value)} on one"
+            f"{claim}.",
+            f"It gives {with_range(many.value, many.unit)}, against {with_range(one.value)} on one"
             f"{bracketed(settings(result))}.",
             near_ideal(ideal(end.base, result.devices), many),
             doubts(one, many),
         )
         importance = max(subject.detail_importance, Importance.APPLICATION_DETAIL if index else 0)
         evidence = (Evidence(result, "efficiency", end.value, "%"), many, one)
-        yield Finding("Scaling efficiency", share, text, False, Importance(importance), evidence)
+        yield Finding("Scaling efficiency", share, text, False, Importance(importance), evidence, claim=claim)
 
 
 def tuning(results: Results, subject: Subject) -> Iterator[Finding]:
@@ -204,8 +264,8 @@ def tuning(results: Results, subject: Subject) -> Iterator[Finding]:
             rest = "" if plain.is_cpu else devices(plain), settings(plain, but=[key])
             names = (setting_words(side)[key].replace("no XLA", "plain execution") for side in pair)
             sides = dict(zip(map(Evidence.of, pair), names, strict=True))
-            finding = contrast(
-                topic, f"{work(plain)} on {system(plain, *rest)}", sides, results.study.tolerance
+            finding = contrast(topic, f"On {system(plain, *rest)}", sides, results.study.tolerance)
+            importance = (
+                Importance.MINOR if index else max(subject.detail_importance, Importance.APPLICATION_DETAIL)
             )
-            importance = Importance.MINOR if index else subject.detail_importance
             yield replace(finding, importance=importance if finding.ratio else Importance.UNCLEAR)

@@ -1,4 +1,4 @@
-"""Which plots a study has: those of its systems' and workloads' that say something, in reading order."""
+"""Which plots a study has: its overview, and those of its systems and workloads, in reading order."""
 
 import importlib
 from collections.abc import Callable, Iterable, Iterator
@@ -8,7 +8,8 @@ from typing import Any
 from wattmark.errors import UserError
 from wattmark.plots import power, speed, traces
 from wattmark.plots.looks import short
-from wattmark.plots.model import Plot
+from wattmark.plots.model import Field, Plot
+from wattmark.plots.overview import overview
 from wattmark.plots.peers import each_gpu, each_node
 from wattmark.plots.subject import Subject, is_own
 from wattmark.plots.topology import topology
@@ -102,11 +103,14 @@ def _of_workload(subject: Subject) -> list[Plot]:
         "section": workload.title_of(subject.name),
         "kind": workload.kind,
     }
+    drawn = (name for name, plot in made if any(not isinstance(panel, Field) for panel in plot.panels))
+    main = next(drawn, None)
     plots = [
         replace(
             plot,
             name=plot.name or name,
             declared_as=name,
+            is_main=name == main,
             notes=[*filter(None, plot.notes), *missing],
             **whose,
         )
@@ -133,7 +137,8 @@ def _diagrams(results: Results) -> Iterator[Plot]:
 
 def plots_of(results: Results) -> list[Plot]:
     subjects = (Subject(results, name, workload) for name, workload in results.workloads)
-    plots = [*_diagrams(results), *(plot for subject in subjects for plot in _of_workload(subject))]
+    plots = [*filter(None, [overview(results)]), *_diagrams(results)]
+    plots += (plot for subject in subjects for plot in _of_workload(subject))
     # A program of the user's and a built-in workload may have shared a name. Today's config's has the files.
     alike = grouped(plots, lambda plot: plot.stem)
     return [max(own, key=lambda plot: any(result.in_study for result in plot.results)) for own in alike]

@@ -13,7 +13,7 @@ import typst
 
 from wattmark.files import write_by_rename
 from wattmark.plots.catalogue import plot_names, plots_of
-from wattmark.plots.model import BY_AXIS, ENERGY_BY_AXIS, OF_METRIC, SPEED_UP, Plot
+from wattmark.plots.model import BY_AXIS, ENERGY_BY_AXIS, OF_METRIC, OVERVIEW, SPEED_UP, Plot
 from wattmark.plots.render import POINTS_AN_INCH, figure_svg
 from wattmark.plots.svg import FONT_FILES
 from wattmark.results.results import Results
@@ -59,6 +59,8 @@ def _is_ours(table: Path) -> bool:
             columns, first = reader.fieldnames, next(reader, {})
     except (OSError, ValueError, csv.Error):
         return False
+    if table.stem == OVERVIEW:
+        return (columns or [])[:3] == ["part", "work", "setting"]
     name = table.stem.rpartition("-")[2]
     if columns == ["reason"]:  # the first release drew such placeholders
         return name in plot_names()

@@ -15,6 +15,7 @@ from wattmark.tables.measurements import Row
 
 # The plots that are named after a user's axis or metric, as in by_ranks.
 BY_AXIS, ENERGY_BY_AXIS, SPEED_UP, OF_METRIC = "by", "energy_by", "speed_up", "metric"
+OVERVIEW = "overview"  # the one plot that is of the whole study
 MOST_CURVES = 8  # in a panel, or in one key for the whole plot
 
 
@@ -58,6 +59,7 @@ class Bar:
     look: Look
     parts: Sequence[tuple[float, str]] = ()  # of a stacked bar: each one's length and colour
     is_alarm: bool = False
+    is_faint: bool = False  # in a chart: no clear difference
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,6 +67,27 @@ class Bars(Panel):
     axis: Axis
     bars: Sequence[Bar]
     rule: float | None = None  # a value to mark across the bars
+
+
+@dataclass(frozen=True)
+class ChartRow:
+    name: str
+    detail: str
+    cells: Sequence[Sequence[Bar]]  # for each of the chart's axes
+    remark: str = ""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Chart(Panel):
+    """A table whose cells are bars, which start at `origin`."""
+
+    axes: Sequence[Axis]
+    sections: Mapping[str, Sequence[ChartRow]]  # by heading
+    origin: float = 0
+    hints: Sequence[str] = ()  # to stand under the axes' labels
+    remark_heading: str = ""
+    guides: Sequence[float] = ()  # values to mark down the first column
+    as_markers: bool = False  # where a cell has too many bars
 
 
 @dataclass(frozen=True)
@@ -155,14 +178,15 @@ class Plot:
     # The catalogue fills in the rest.
     name: str = ""
     declared_as: str = ""  # its name in the workload's `plots`: `results` stands in for `scaling`
+    is_main: bool = False  # it draws the workload's results themselves
     subject: str = ""  # the workload's name in the config, or for a diagram the system's
     section: str = ""  # the workload's title, or the system's label
-    kind: str | None = None  # the workload's; None for a system's diagram
+    kind: str | None = None  # the workload's; None for the overview, and for a system's diagram
 
     @property
     def stem(self) -> str:
         """Of its files."""
-        return f"{self.subject}-{self.name}"
+        return f"{self.subject}-{self.name}" if self.subject else self.name
 
     @cached_property
     def results(self) -> list[Result]:

@@ -7,8 +7,9 @@ import matplotlib as mpl
 from matplotlib.colors import to_hex
 from PIL import Image
 
+from wattmark.plots import chart
 from wattmark.plots.looks import ALARM, GREY, Look
-from wattmark.plots.model import Axis, Bar, Bars, Cell, Curve, Diagram, Field, Grid, Lines, Panel, Plot
+from wattmark.plots.model import Axis, Bar, Bars, Cell, Chart, Curve, Diagram, Field, Grid, Lines, Panel, Plot
 from wattmark.plots.scales import scales_of
 from wattmark.plots.svg import HATCH, LINE_PT, SMALLEST_TYPE_PT, Canvas, height_pt, width_pt, wrapped
 
@@ -23,14 +24,16 @@ TICKS_PT, ROW_NAMES_PT, COLOUR_BAR_PT = 14, 30, 48
 class Painter:
     """Of one plot, whose panels share their scales, and whose bars all start and end in line."""
 
-    def __init__(self, plot: Plot) -> None:
+    def __init__(self, plot: Plot, longest_name_pt: float = LONGEST_NAME_PT) -> None:
         self.scales = scales_of(plot)
         bars = [bar for panel in plot.panels if isinstance(panel, Bars) for bar in panel.bars]
-        self._names = {bar.name: wrapped(bar.name, LONGEST_NAME_PT) for bar in bars}
+        self._names = {bar.name: wrapped(bar.name, longest_name_pt) for bar in bars}
         self._names_pt = width_pt(*self._names.values()) + 5
         self._texts_pt = max(width_pt(*(bar.text for bar in bars)) + 8, 20)
 
     def least_width(self, panel: Panel) -> float:
+        if isinstance(panel, Chart):
+            return chart.least_width(panel)
         if isinstance(panel, Bars):
             return self._names_pt + SHORTEST_BAR_PT + self._texts_pt
         if isinstance(panel, Grid):
@@ -40,6 +43,8 @@ class Painter:
         return panel.width_pt if isinstance(panel, Diagram) else LINES_PT[0]
 
     def least_height(self, panel: Panel, width: float, is_roomy: bool = False) -> float:
+        if isinstance(panel, Chart):
+            return chart.ChartPainter(panel, self.scales, width).least_height
         if isinstance(panel, Bars):
             label = wrapped(panel.axis.label, width - self._names_pt)
             pitch = max(self._row_pt(panel), 20 if is_roomy and len(panel.bars) <= 10 else 0)
@@ -58,6 +63,8 @@ class Painter:
     def draw(self, canvas: Canvas, panel: Panel, width: float, height: float) -> None:
         if isinstance(panel, Bars):
             self._bars(canvas, panel, width, height)
+        elif isinstance(panel, Chart):
+            chart.ChartPainter(panel, self.scales, width).draw(canvas, height)
         elif isinstance(panel, Lines):
             self._lines(canvas, panel, width, height)
         elif isinstance(panel, Grid):

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from wattmark.plots.looks import REFERENCE_GREY, Look, look_of, numbered_look, short
 from wattmark.plots.model import MOST_CURVES, Axis, Bar, Bars, Curve, KeyEntry, Lines
 from wattmark.plots.subject import OF_THE_NUMBER, WHAT_RAN, Value, is_own
-from wattmark.results.case import held_text, settings_text
+from wattmark.results.case import held_text, plain_text
 from wattmark.results.grouping import grouped
 from wattmark.results.ratios import precision_rank
 from wattmark.results.result import Result
@@ -72,11 +72,9 @@ def _settings(curve: Sequence[Result], hidden: Sequence[str]) -> Settings:
 def _in_words(results: Sequence[Result], settings: Settings) -> str:
     settings = dict(settings)
     devices, held = settings.pop("devices", None), held_text(settings.pop("duration_s", None))
-    switches = [key for key, value in settings.items() if value is True and key != "xla"]
-    settings = {key: value for key, value in settings.items() if key not in switches}
     settings["engine"] = settings.get("engine") and software_name(settings["engine"])
     gpus = counted(devices, "GPU") if devices and not any(result.is_cpu for result in results) else ""
-    return joined(gpus, settings_text(results[0].workload, settings), *switches, held)
+    return joined(gpus, plain_text(results[0].workload, settings), held)
 
 
 def on_a_log_axis(values: Iterable[Value]) -> bool:

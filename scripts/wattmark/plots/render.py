@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from wattmark.plots.looks import ALARM, GREY
-from wattmark.plots.model import KeyEntry, Panel, Plot
+from wattmark.plots.model import Chart, Field, KeyEntry, Panel, Plot
 from wattmark.plots.painter import Painter
 from wattmark.plots.svg import LINE_PT, SMALLEST_TYPE_PT, Canvas, height_pt, width_pt, wrapped
 from wattmark.words import sentences
@@ -15,6 +15,8 @@ POINTS_AN_INCH = 72
 GAP, KEY_MARK = 10, 22
 # Of a whole figure, whose rows take the panels that fit in MOST_FILLED, and then grow by STRETCH.
 NARROWEST, MOST_FILLED, STRETCH, MARGIN, TITLE_PT, MAGNIFICATION = 420, 860, 1.2, 8, 10, 1.25
+
+PHONE_PT, PHONE_NAME_PT = 250, 85  # a whole figure's width there, and that of a bar's name
 
 _painter = functools.lru_cache(maxsize=256)(Painter)
 
@@ -75,7 +77,7 @@ def _columns(plot: Plot, width: float) -> int:
     return math.ceil(sets / math.ceil(sets / fitting)) * plot.together
 
 
-def _rows(plot: Plot, width: float, columns: int = 0, is_roomy: bool = False) -> list[_Row]:
+def _rows(plot: Plot, painter: Painter, width: float, columns: int = 0, is_roomy: bool = False) -> list[_Row]:
     columns = columns or _columns(plot, width)
     cell, rows = (width + GAP) / columns - GAP, []
     for first in range(0, len(plot.panels), columns):
@@ -84,7 +86,7 @@ def _rows(plot: Plot, width: float, columns: int = 0, is_roomy: bool = False) ->
         words = [
             _Words.of(cell, [] if plot.key else panel.key, panel.alarms, panel.remarks) for panel in panels
         ]
-        body = max(_painter(plot).least_height(panel, cell, is_roomy) for panel in panels)
+        body = max(painter.least_height(panel, cell, is_roomy) for panel in panels)
         above, below = max(map(height_pt, titles)) + 3, max(each.height for each in words)
         rows.append(_Row(list(zip(panels, titles, words, strict=True)), cell, above, body, below))
     return rows
@@ -94,13 +96,13 @@ def _height(rows: list[_Row]) -> float:
     return sum(row.above + row.body + row.below + GAP for row in rows) - GAP + 2
 
 
-def _draw(canvas: Canvas, plot: Plot, rows: list[_Row]) -> None:
+def _draw(canvas: Canvas, painter: Painter, rows: list[_Row]) -> None:
     y = 0.0
     for row in rows:
         for column, (panel, title, words) in enumerate(row.cells):
             cell = canvas.at(column * (row.cell_width + GAP), y + row.above)
             cell.text(0, -3 - height_pt(title) / 2, title)
-            _painter(plot).draw(cell, panel, row.cell_width, row.body)
+            painter.draw(cell, panel, row.cell_width, row.body)
             words.draw(cell.at(0, row.body))
         y += row.above + row.body + row.below + GAP
 
@@ -110,23 +112,36 @@ def least_width_in(plot: Plot) -> float:
 
 
 def least_height_in(plot: Plot, width_in: float) -> float:
-    return _height(_rows(plot, width_in * POINTS_AN_INCH)) / POINTS_AN_INCH
+    return _height(_rows(plot, _painter(plot), width_in * POINTS_AN_INCH)) / POINTS_AN_INCH
 
 
 def panels_svg(plot: Plot, width_in: float, height_in: float) -> str:
     """Without the title, the plot's key and the footnotes. The size is at least the least."""
     width, height = width_in * POINTS_AN_INCH, height_in * POINTS_AN_INCH
-    rows, canvas = _rows(plot, width), Canvas.of_size(width, height)
+    rows, canvas = _rows(plot, _painter(plot), width), Canvas.of_size(width, height)
     spare = (height - _height(rows)) / len(rows)
-    _draw(canvas, plot, [replace(row, body=row.body + spare) for row in rows])
+    _draw(canvas, _painter(plot), [replace(row, body=row.body + spare) for row in rows])
     return str(canvas)
 
 
-def figure_svg(plot: Plot, narrowest: float = NARROWEST) -> str:
+def figure_svg(plot: Plot) -> str:
     """With everything, at a size that suits a page."""
     columns = _columns(plot, MOST_FILLED)
-    width = max(STRETCH * columns * (_least_cell(plot) + GAP), narrowest)
-    rows = _rows(plot, width, columns, is_roomy=plot.together == 1)
+    width = max(STRETCH * columns * (_least_cell(plot) + GAP), NARROWEST)
+    return _whole(
+        plot, _painter(plot), width, _rows(plot, _painter(plot), width, columns, plot.together == 1)
+    )
+
+
+def phone_svg(plot: Plot) -> str:
+    """The same in one narrow column, so that its type can be read on a phone."""
+    painter = _painter(plot, PHONE_NAME_PT)
+    rigid = (panel for panel in plot.panels if not isinstance(panel, Chart | Field))
+    width = max([PHONE_PT, *map(painter.least_width, rigid)])
+    return _whole(plot, painter, width, _rows(plot, painter, width, columns=1))
+
+
+def _whole(plot: Plot, painter: Painter, width: float, rows: list[_Row]) -> str:
     title = wrapped(f"{plot.section}: {plot.title}", width / 1.16, TITLE_PT)  # bold type is wider
     words = _Words.of(
         width, plot.key, [], [sentences(plot.protocol, *plot.notes), *plot.footnotes[len(plot.notes) :]]
@@ -136,6 +151,6 @@ def figure_svg(plot: Plot, narrowest: float = NARROWEST) -> str:
     canvas = Canvas.of_size(*size, MAGNIFICATION)
     canvas.rect(0, 0, *size, "white")
     canvas.text(MARGIN, MARGIN + top / 2 - 3, title, size=TITLE_PT, font_weight="bold")
-    _draw(canvas.at(MARGIN, MARGIN + top), plot, rows)
+    _draw(canvas.at(MARGIN, MARGIN + top), painter, rows)
     words.draw(canvas.at(MARGIN, MARGIN + top + _height(rows) + 4))
     return str(canvas)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from wattmark.plots.model import Axis, Bars, Field, Grid, Lines, Panel, Plot
+from wattmark.plots.model import Axis, Bars, Chart, Field, Grid, Lines, Panel, Plot
 from wattmark.plots.svg import LINE_PT, width_pt
 from wattmark.results.grouping import grouped
 from wattmark.words import table_number
@@ -56,6 +56,10 @@ class Scale:
 def _values(panel: Panel) -> Iterator[tuple[Axis, list[float]]]:
     if isinstance(panel, Bars):
         yield panel.axis, [end for bar in panel.bars if bar.value for end in (bar.value.low, bar.value.high)]
+    elif isinstance(panel, Chart):
+        for column, axis in enumerate(panel.axes):
+            bars = (bar for rows in panel.sections.values() for row in rows for bar in row.cells[column])
+            yield axis, [end for bar in bars if bar.value for end in (bar.value.low, bar.value.high)]
     elif isinstance(panel, Lines):
         points = [point for curve in panel.curves for point in curve.points]
         yield panel.x, [x for x, _ in points]

@@ -3,10 +3,11 @@
 from typing import Any
 
 from wattmark import __version__
-from wattmark.findings import Finding, findings
+from wattmark.findings import Finding
 from wattmark.findings.title import study_title
 from wattmark.poster import method, systems
 from wattmark.results.results import Results
+from wattmark.study.poster import sides_mm
 from wattmark.words import clipped, counted, joined, sentences, some_of
 
 MOST_HIGHLIGHTS = 4
@@ -27,27 +28,27 @@ def _extent(results: Results) -> str:
 
 
 def highlights(found: list[Finding]) -> list[Finding]:
-    """The most important, on different topics while there are some. A warning is never crowded out."""
-    topics = [finding.topic for finding in found]
-    varied = sorted(range(len(found)), key=lambda index: topics[:index].count(topics[index]))
-    chosen = [found[index] for index in sorted(varied[:MOST_HIGHLIGHTS])]
-    warnings = [finding for finding in found if finding.is_warning]
-    if warnings and not any(finding.is_warning for finding in chosen):
-        chosen[-1] = warnings[0]
-    return chosen
+    """The first of the study's findings. A warning is never crowded out, and nor is every result."""
+    warnings = [finding for finding in found if finding.is_warning][: MOST_HIGHLIGHTS // 2]
+    others = [finding for finding in found if not finding.is_warning][: MOST_HIGHLIGHTS - len(warnings)]
+    return [finding for finding in found if finding in warnings or finding in others]
 
 
-def _highlight_words(finding: Finding, results: Results) -> dict[str, Any]:
+def shortened(text: str, results: Results) -> str:
     """Long names are cut short, but never the sentence, whose doubts come last."""
     short = {system.label: clipped(system.label) for system in results.systems}
     short |= {result.unit.text: clipped(result.unit.text, LONGEST_UNIT) for result in results.current}
-    headline, text = finding.headline, finding.text
     for name, cut in short.items():
-        headline, text = headline.replace(name, cut), text.replace(name, cut)
-    return {"topic": finding.topic, "headline": headline, "text": text, "is_warning": finding.is_warning}
+        text = text.replace(name, cut)
+    return text
 
 
-def content(results: Results) -> dict[str, Any]:
+def _highlight_words(finding: Finding, results: Results) -> dict[str, Any]:
+    title, detail = (shortened(text, results) for text in (finding.title, finding.detail))
+    return {"title": title, "text": detail, "is_warning": finding.is_warning}
+
+
+def content(results: Results, leading: list[Finding]) -> dict[str, Any]:
     poster = results.study.poster
     recorded = [system for system in results.systems if system.runs]
     cards = [systems.card(system, results) for system in recorded[: systems.MOST_CARDS]]
@@ -63,8 +64,11 @@ def content(results: Results) -> dict[str, Any]:
         "contact": poster.contact or "",
         "has_logo": poster.logo is not None,
         "colour": poster.colour,
+        "size_mm": sides_mm(poster.size),
+        "question": poster.text.question or "",
+        "conclusions": poster.text.conclusions,
         "extent": _extent(results),
-        "highlights": [_highlight_words(finding, results) for finding in highlights(findings(results))],
+        "highlights": [_highlight_words(finding, results) for finding in highlights(leading)],
         "systems": cards,
         "systems_note": sentences(
             systems.diagram_key(cards),

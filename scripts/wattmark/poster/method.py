@@ -138,15 +138,15 @@ def _left_out(current: list[Result], numbers: list[Result], plots: list[Plot], s
     finished = {result.name for result in numbers}
     if failed := some_of(clipped(result.title, 30) for result in current if result.name not in finished):
         said.append(f"{failed}: no run gave a number.")
-    stems, subjects = {plot.stem for plot in shown}, {plot.subject for plot in shown}
-    if others := [plot for plot in plots if plot.stem not in stems]:
-        unseen = some_of(clipped(plot.section, 30) for plot in others if plot.subject not in subjects)
-        among = unseen and f", including those of {unseen}"
-        said.append(f"report.html has {counted(len(others), 'more figure')}{among}.")
+    stems = {plot.stem for plot in shown}
+    if others := [plot for plot in plots if plot.kind and plot.stem not in stems]:
+        said.append(f"report.html has {counted(len(others), 'more figure')}.")
     return sentences(*said)
 
 
-def paragraphs(results: Results, plots: list[Plot], shown: list[Plot]) -> list[tuple[str, str]]:
+def paragraphs(
+    results: Results, plots: list[Plot], shown: list[Plot], lacking: str = ""
+) -> list[tuple[str, str]]:
     """Headings and texts. `shown` are those of the study's `plots` that are on the sheet."""
     current = results.current
     numbers = [result for result in current if result.value]
@@ -155,7 +155,7 @@ def paragraphs(results: Results, plots: list[Plot], shown: list[Plot]) -> list[t
         "Power": _power(numbers) if numbers else "",
         "Flags": _flags(current, numbers),
         "Origin": _origins(results),
-        "Not shown": _left_out(current, numbers, plots, shown) if numbers else "",
+        "Not shown": sentences(_left_out(current, numbers, plots, shown) if numbers else "", lacking),
     }
     return [(heading, text) for heading, text in texts.items() if text]
 

@@ -32,36 +32,43 @@
   } else { words }
 })
 
-#let highlight(finding, height, size) = card(
+// The authors' own words.
+#let statement(heading, body) = card(stroke: (left: 12pt + heading-ink), radius: (right: 10pt), inset: (x: padding + 12pt, y: padding + 4pt), grid(
+  columns: (auto, 1fr),
+  gutter: 30 * unit,
+  align: horizon,
+  text(34 * unit, heading-ink, weight: "bold", heading),
+  par(leading: 0.42em, text(font: serif, body)),
+))
+
+#let highlight(finding, height) = card(
   height: height,
+  inset: (x: padding + 4pt, y: padding + 6pt),
   fill: if finding.is_warning { rgb("#FFF3E4") } else { white },
   {
-    wrapped(kicker(finding.topic))
-    let headline = text(if finding.is_warning { alarm } else { heading-ink }, weight: "bold", finding.headline)
-    block(height: 1.4 * size, align(horizon, shrunk(size, 0.8 * size, headline)))
-    shrunk(26 * unit, 200 * unit, par(leading: 0.42em, text(font: serif, finding.text)))
-    v(4pt)
+    let title = text(if finding.is_warning { alarm } else { heading-ink }, font: serif, weight: "bold", finding.title)
+    shrunk(46 * unit, 140 * unit, par(leading: 0.32em, linebreaks: "simple", title))
+    v(22 * unit)
+    shrunk(26 * unit, 150 * unit, par(leading: 0.42em, text(font: serif, finding.text)))
   },
 )
 
-// The big figures share a size, unless one is much longer than the others.
-#let highlights = context {
-  let per-row = if data.zoom > 1.4 and data.highlights.len() == 4 { 2 } else { data.highlights.len() }
-  let room = (width + gap) / per-row - gap - 2 * padding - 1pt
-  let fitting(finding) = 100pt * (room / measure(text(100pt, weight: "bold", finding.headline)).width)
-  let size = calc.min(if per-row == 1 { 125 * unit } else { 100 * unit }, calc.max(48pt, calc.min(..data.highlights.map(fitting))))
-  for row in data.highlights.chunks(per-row) {
-    v(if row.first() == data.highlights.first() { 30 * unit } else { gap })
-    abreast(row, (finding, height) => highlight(finding, height, size))
+#let highlights = {
+  let count = data.highlights.len()
+  for row in data.highlights.chunks(if count == 4 and sheet-height > sheet-width { 2 } else { count }) {
+    v(gap)
+    abreast(row, highlight)
   }
 }
 
 #let above = {
   title-band
-  pad(x: margin, {
+  pad(x: margin, top: 8 * unit, bottom: gap, {
+    if data.question != "" {
+      v(gap)
+      statement("Question", shrunk(40 * unit, 130 * unit, data.question))
+    }
     if data.highlights != () { highlights }
-    systems
-    section("Results", remark: if data.authors != () { data.extent } else { "" })
   })
 }
 
@@ -92,20 +99,30 @@
   columns: 100%,
   rows: (auto, if height == auto { auto } else { 1fr }, auto),
   {
-    wrapped(text(25 * unit, heading-ink, weight: "bold", words.section) + h(0.5em) + text(22 * unit, words.heading))
+    wrapped(text(30 * unit, heading-ink, weight: "bold", words.section) + h(0.5em) + text(25 * unit, words.heading))
+    if words.caption != "" {
+      v(16 * unit)
+      wrapped(par(leading: 0.42em, text(27 * unit, font: serif, words.caption)))
+    }
     if words.key != () {
       v(14 * unit)
-      wrapped(text(15 * unit, words.key.map(key-entry).join(" ")))
+      wrapped(text(19 * unit, words.key.map(key-entry).join(" ")))
     }
-    v(14 * unit)
+    v(18 * unit)
   },
   if "rows" in words { numbers(words, height != auto) } else { plot },
-  if words.note != "" { pad(top: 9 * unit, wrapped(text(15 * unit, muted, words.note))) },
+  if words.note != "" { pad(top: 9 * unit, wrapped(text(17 * unit, muted, words.note))) },
 ))
 
 #let below = {
   pad(x: margin, bottom: 26 * unit, {
-    section("Method")
+    if data.conclusions != () {
+      v(gap)
+      let points = if data.conclusions.len() > 1 { list(tight: true, ..data.conclusions) } else { data.conclusions.first() }
+      statement("Conclusions", shrunk(36 * unit, 240 * unit, points))
+    }
+    systems
+    section("Method", remark: if data.authors != () { data.extent } else { "" })
     card(inset: (x: padding, y: 22 * unit), {
       grid(
         columns: if data.zoom > 1.4 and data.method.len() > 2 { (1fr, 1fr) } else {
@@ -114,7 +131,7 @@
         gutter: 32 * unit,
         ..data.method.map(((heading, words)) => wrapped(par(
           leading: 0.42em,
-          text(22 * unit, heading-ink, weight: "bold", heading) + h(0.5em) + text(26 * unit, font: serif, words),
+          text(22 * unit, heading-ink, weight: "bold", heading) + h(0.5em) + text(24 * unit, font: serif, words),
         ))),
       )
       if data.sources != () {

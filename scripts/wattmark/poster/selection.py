@@ -1,15 +1,24 @@
 """Which plots the poster wants, and which of their panels."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
-from wattmark.plots.model import Bars, Panel, Plot
+from wattmark.findings import Finding
+from wattmark.findings.choosing import about_figure
+from wattmark.plots.looks import short
+from wattmark.plots.model import OVERVIEW, Bars, Panel, Plot
 from wattmark.results.grouping import grouped
 from wattmark.results.result import Result
+from wattmark.words import joined
 from wattmark.workloads.registry import workload_of
 
-# Past this many, a workload gets no second plot: a few large ones are read, and many small ones are not.
-ENOUGH_PLOTS = 9
-MOST_PLOTS = 20  # no sheet has room for more
+ENOUGH_PLOTS = 6  # with the overview: a few large ones are read, and many small ones are not
+MOST_BARS_ON_AN_AXIS = 16
+
+
+def finding_of(plot: Plot, found: list[Finding]) -> Finding | None:
+    return about_figure(found, plot.declared_as, plot.results, plot.is_main)
 
 
 def _bar_values(plot: Plot) -> set[float]:
@@ -24,28 +33,84 @@ def _repeats_another(plot: Plot, others: list[Plot]) -> bool:
     return is_stand_in and any(values <= _bar_values(other) for other in others if other is not plot)
 
 
-def wanted(plots: list[Plot]) -> tuple[list[Plot], list[Plot]]:
-    """The workloads' `poster_plots`; and then a plot of each workload in turn, with details last."""
-    leading: list[Plot] = []
-    turns: dict[Plot, int] = {}
-    for own in grouped(plots, lambda plot: (plot.subject, plot.kind)):
-        workload = workload_of(own[0].kind or "")
-        telling = [plot for plot in own if not _repeats_another(plot, own)]
-        leading += (plot for name in workload.poster_plots for plot in telling if plot.declared_as == name)
-        for turn, plot in enumerate(telling):
-            # The config asked for one that no workload declares, such as the cost, so it is shown once.
-            is_asked_for = plot.declared_as not in workload.plots and all(plot.name != o.name for o in turns)
-            turns[plot] = 0 if is_asked_for else turn
-    others = sorted((plot for plot in turns if plot not in leading), key=lambda p: (p.is_detail, turns[p]))
-    count = max(sum(turns[plot] == 0 for plot in others), ENOUGH_PLOTS - len(leading))
-    return leading, others[: min(count, MOST_PLOTS - len(leading))]
+def _in_its_order(own: list[Plot]) -> list[Plot]:
+    """A workload's: those that it declares for a poster, and then the rest that add something."""
+    names = workload_of(own[0].kind or "").poster_plots
+    declared = [plot for name in names for plot in own if plot.declared_as == name]
+    return [*declared, *(plot for plot in own if plot not in declared and not _repeats_another(plot, own))]
+
+
+def wanted(plots: list[Plot], leading: list[Finding]) -> list[Plot]:
+    """The overview, any fault, what the config asked for, what the findings rest on, and each workload in turn."""
+    workloads = list(map(_in_its_order, grouped((p for p in plots if p.kind), lambda p: (p.subject, p.kind))))
+    chosen = [plot for plot in plots if plot.stem == OVERVIEW]
+    for own in workloads:
+        chosen += [plot for plot in own if any(panel.shows_a_fault for panel in plot.panels)][:1]
+    for finding, own in itertools.product(leading, workloads):
+        telling = [
+            own[0] if plot.is_main else plot
+            for plot in plots
+            if plot.subject == own[0].subject and finding_of(plot, [finding])
+        ]
+        chosen += telling[:1]
+    # No workload declares these, such as the cost. Each is shown once.
+    extra = (p for own in workloads for p in own if p.declared_as not in workload_of(p.kind or "").plots)
+    asked_for = [same[0] for same in grouped((p for p in extra if not p.is_main), lambda plot: plot.name)]
+    turns = [plot for turn in itertools.zip_longest(*workloads) for plot in turn if plot]
+    chosen = list(
+        dict.fromkeys([*chosen[:3], *asked_for, *chosen, *sorted(turns, key=lambda p: p.is_detail)])
+    )
+    return chosen[:ENOUGH_PLOTS]
+
+
+def named(plots: list[Plot], name: str) -> Plot | None:
+    """By its file's name. On one GPU, the bars that stand in for `scaling` answer to that too."""
+    exact = (plot for plot in plots if plot.stem == name)
+    return next(itertools.chain(exact, (p for p in plots if f"{p.subject}-{p.declared_as}" == name)), None)
 
 
 def _own_results(panels: Sequence[Panel]) -> list[Result]:
     return [each for panel in panels for each in panel.results if each.source.kind != "reference"]
 
 
-def growing(plot: Plot) -> Iterator[Plot]:
+def on_one_axis(plot: Plot) -> Plot:
+    """Where each system has a panel of bars to itself, they share one, with like bars side by side."""
+    panels = [panel for panel in plot.panels if isinstance(panel, Bars) and panel.results]
+    labels = [short(panel.results[0].label) for panel in panels]
+    rests = {
+        panel.title.removeprefix(label).lstrip(":, ") for panel, label in zip(panels, labels, strict=True)
+    }
+    is_one_each = len(plot.panels) == len(set(labels)) > 1 and all(
+        map(str.startswith, (p.title for p in panels), labels)
+    )
+    if not is_one_each or len(rests) > 1 or len({panel.axis.label for panel in panels}) > 1:
+        return plot
+    bars = [(bar, panel.results[0].system.label) for panel in panels for bar in panel.bars]
+    if len(bars) > MOST_BARS_ON_AN_AXIS:
+        return plot
+    side_by_side = (each for alike in grouped(bars, lambda each: each[0].name) for each in alike)
+    merged = Bars(
+        title=rests.pop(),
+        results=[result for panel in panels for result in panel.results],
+        key=list(dict.fromkeys(entry for panel in panels for entry in panel.key)),
+        remarks=list(
+            dict.fromkeys(
+                f"{label}: {text}"
+                for p, label in zip(panels, labels, strict=True)
+                for text in p.remarks
+                if text
+            )
+        ),
+        alarms=[
+            f"{label}: {text}" for p, label in zip(panels, labels, strict=True) for text in p.alarms if text
+        ],
+        axis=panels[0].axis,
+        bars=[replace(bar, name=joined(short(label), bar.name)) for bar, label in side_by_side],
+    )
+    return plot.only([merged])
+
+
+def growing(plot: Plot, quoted: Collection[Result] = ()) -> Iterator[Plot]:
     """The plot with ever more of its panels. Each step adds one more setting of every system."""
     sets = [plot.panels[start : start + plot.together] for start in range(0, len(plot.panels), plot.together)]
     results = [_own_results(panels) for panels in sets]
@@ -53,13 +118,21 @@ def growing(plot: Plot) -> Iterator[Plot]:
     rest = list(range(len(sets)))
 
     def merit(index: int) -> tuple[float, ...]:
-        """A fault, then what most systems share. The first step takes the plainest, and later the fastest."""
+        """A fault, what its caption quotes, then what most systems share: first the plainest, later the fastest."""
         best = max((result.merit for result in results[index]), default=0) if is_later else 0
         if any(result.axes for result in results[index]):  # the findings quote a program's last problem
             best = index
         device_counts = {result.devices for result in results[index]}
         has_fault = any(panel.shows_a_fault for panel in sets[index]) and bool(systems[index] & unseen)
-        return has_fault, len(systems[index] & unseen), len(systems[index]), len(device_counts), best
+        is_quoted = any(result in quoted for result in results[index]) and bool(systems[index] & unseen)
+        return (
+            has_fault,
+            is_quoted,
+            len(systems[index] & unseen),
+            len(systems[index]),
+            len(device_counts),
+            best,
+        )
 
     while rest:
         is_later, unseen = len(rest) < len(sets), {system for index in rest for system in systems[index]}

@@ -2,25 +2,34 @@
 
 import itertools
 import math
+import sys
 from dataclasses import dataclass
 from typing import Any
 
+from wattmark.findings import all_findings
+from wattmark.findings.choosing import few
 from wattmark.plots import render
 from wattmark.plots.catalogue import plots_of
-from wattmark.plots.model import Plot
+from wattmark.plots.model import OVERVIEW, Plot
 from wattmark.plots.svg import SMALLEST_TYPE_PT
 from wattmark.poster import layout, method, selection
-from wattmark.poster.content import content
+from wattmark.poster.content import content, shortened
 from wattmark.poster.tiles import Tile, plot_tile, table_tile
 from wattmark.poster.typesetter import Typesetter
 from wattmark.results.results import Results
+from wattmark.words import clipped, sentences, some_of
 
 # Plots are magnified until their smallest type has one of these sizes. More would outgrow their headings.
-TYPE_SIZES_PT = (14, 14.5, 15, 16, 17, 18, 19)
-LEAST_TYPE_PT = TYPE_SIZES_PT[0]
+TYPE_SIZES_PT = (14, 15, 16, 17, 18, 19, 20, 21, 22)
+LEAST_TYPE_PT, USUAL_TYPE_PT = (
+    14,
+    18,
+)  # the least is for a study that would otherwise lose a plot that it needs
+NEEDED_PLOTS = 3
+TABLE = "table"  # in the config's `panels`
 ZOOMS = (1.15, 1.3, 1.5, 1.75, 2.0)  # of all type, where a small study leaves room
 LEAST_ROOM_PT = 700  # that a zoom must leave for the results
-FEW_PLOTS = 7
+FEW_PLOTS = 4
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,7 @@ class Room:
     height_pt: float  # between the systems and the method
     plot_widths_pt: dict[int, float]  # by span
     word_heights_pt: dict[Tile, dict[int, float]]  # of all but a tile's plot, by span
+    is_upright: bool
 
     def inch_pt(self, type_pt: float) -> float:
         """What a plot's own inch is magnified to."""
@@ -40,6 +50,8 @@ class Room:
         words_pt, inch_pt = self.word_heights_pt[tile][span], self.inch_pt(type_pt)
         if tile.plot is None:
             return words_pt if span == layout.COLUMNS else math.inf
+        if tile.plot.stem == OVERVIEW and self.is_upright and span < layout.COLUMNS:
+            return math.inf
         if (width_in := self.plot_widths_pt[span] / inch_pt) < render.least_width_in(tile.plot):
             return math.inf
         return words_pt + inch_pt * render.least_height_in(tile.plot, width_in)
@@ -49,21 +61,23 @@ class Room:
             [{s: self.need_pt(tile, s, type_pt) for s in layout.CUTS} for tile in tiles]
         )
 
-    def holds(self, tiles: list[Tile], type_pt: float = LEAST_TYPE_PT) -> bool:
+    def holds(self, tiles: list[Tile], type_pt: float) -> bool:
         return not tiles or self.block(tiles, type_pt).least_height_pt <= self.height_pt
 
 
 class Sheet:
     def __init__(self, results: Results, typesetter: Typesetter) -> None:
         self._results, self._typesetter = results, typesetter
-        self._plots = [plot for plot in plots_of(results) if plot.kind]  # the cards show the wiring
-        self._content = content(results)
+        self._plots, self._found = plots_of(results), all_findings(results)
+        self._leading = few(self._found)
+        self._content = content(results, self._leading)
 
     def _data(self, tiles: list[Tile], shown: list[Tile], zoom: float) -> dict[str, Any]:
+        plots = [tile.plot for tile in shown if tile.plot]
         return self._content | {
             "zoom": zoom,
             "grid_columns": layout.COLUMNS,
-            "method": method.paragraphs(self._results, self._plots, [t.plot for t in shown if t.plot]),
+            "method": method.paragraphs(self._results, self._plots, plots, self._lacking(shown)),
             "tiles": [tile.words for tile in tiles],
         }
 
@@ -72,36 +86,68 @@ class Sheet:
         spans = list(layout.CUTS)
         height_pt, *rows = self._typesetter.measure(self._data(tiles, shown, zoom) | {"spans": spans})
         widths_pt, *words_pt = (dict(zip(spans, row, strict=True)) for row in rows)
-        return Room(zoom, height_pt, widths_pt, dict(zip(tiles, words_pt, strict=True)))
+        width_mm, height_mm = self._content["size_mm"]
+        return Room(zoom, height_pt, widths_pt, dict(zip(tiles, words_pt, strict=True)), height_mm > width_mm)
 
-    def _choose(self) -> list[Tile]:
-        """Each plot that fits with one setting. The room that is left goes to their further settings."""
-        leading, others = selection.wanted(self._plots)
-        wanted = [*leading, *others]
+    def _lacking(self, shown: list[Tile]) -> str:
+        """Of the panels that the config names."""
+        stems = {tile.plot.stem if tile.plot else TABLE for tile in shown}
+        unknown, crowded = [], []
+        for name in self._results.study.poster.panels or []:
+            plot = selection.named(self._plots, name)
+            if not (plot or (name == TABLE and table_tile(self._results))):
+                unknown.append(clipped(name, 40))
+            elif (plot.stem if plot else TABLE) not in stems:
+                crowded.append(name)
+        return sentences(
+            f"The config names panels that this study has no figure for: {some_of(unknown)}."
+            if unknown
+            else "",
+            f"There is no room for {some_of(crowded)}." if crowded else "",
+        )
+
+    def _caption(self, plot: Plot) -> str:
+        finding = selection.finding_of(plot, self._found)
+        return shortened(f"{finding.claim}.", self._results) if finding else plot.caption
+
+    def _versions(self, plot: Plot, most: int, states_protocol: bool) -> list[Tile]:
+        """With one setting, with two, and so on."""
+        finding, plot = selection.finding_of(plot, self._found), selection.on_one_axis(plot)
+        quoted = [each.result for each in finding.evidence[:2]] if finding else []
+        return [
+            plot_tile(part, len(part.panels) == len(plot.panels), states_protocol, self._caption(part))
+            for part in itertools.islice(selection.growing(plot, quoted), most)
+        ]
+
+    def _candidates(self) -> list[list[Tile]]:
+        if names := self._results.study.poster.panels:
+            found = ((name, selection.named(self._plots, name)) for name in names)
+            wanted = list(dict.fromkeys(plot for name, plot in found if plot or name == TABLE))
+        else:
+            wanted = [*selection.wanted(self._plots, self._leading), None]
         # A protocol that every plot shares is stated once, under the method.
-        states_protocol = len({plot.protocol for plot in wanted} - {""}) > 1
-        choices: dict[Plot | None, list[Tile]] = {
-            plot: [
-                plot_tile(part, len(part.panels) == len(plot.panels), states_protocol)
-                for part in itertools.islice(selection.growing(plot), 4 if len(wanted) <= FEW_PLOTS else 2)
-            ]
-            for plot in wanted
-        }
-        if table := table_tile(self._results):
-            choices[None] = [table]
-        room = self._room([tile for tiles in choices.values() for tile in tiles], shown=[], zoom=1)
-        # Plots of like height pack best, so those that have no order of their own stand shortest first.
-        others.sort(key=lambda plot: room.need_pt(choices[plot][0], layout.COLUMNS // 2, LEAST_TYPE_PT))
-        if all(result.workload.is_users_program for plot in others for result in plot.results):
-            others.sort(key=self._plots.index)  # the config's first program leads
-        order = [*leading, *sorted(others, key=lambda plot: plot.is_detail), None]
-        chosen: dict[Plot | None, Tile] = {}
-        for step in itertools.zip_longest(*choices.values()):
-            for plot, tile in zip(choices, step, strict=True):
-                trial = chosen | {plot: tile}
-                if tile and room.holds([trial[each] for each in order if each in trial]):
-                    chosen = trial
-        return [chosen[each] for each in order if each in chosen]
+        states_protocol = len({plot.protocol for plot in wanted if plot} - {""}) > 1
+        most, table = 4 if len(wanted) <= FEW_PLOTS else 2, table_tile(self._results)
+        versions = (
+            self._versions(p, most, states_protocol) if p else [table] if table else [] for p in wanted
+        )
+        return list(filter(None, versions))
+
+    def _choose(self) -> tuple[list[Tile], float]:
+        """Each plot that fits with one setting, and then their further settings. With the size of their type."""
+        candidates = self._candidates()
+        room = self._room([tile for versions in candidates for tile in versions], shown=[], zoom=1)
+        needed = range(len(candidates))[: None if self._results.study.poster.panels else NEEDED_PLOTS]
+        for type_pt in (USUAL_TYPE_PT, LEAST_TYPE_PT):
+            chosen: dict[int, Tile] = {}
+            for step in itertools.zip_longest(*candidates):
+                for place, tile in enumerate(step):
+                    trial = dict(sorted((chosen | {place: tile}).items()))
+                    if tile and room.holds(list(trial.values()), type_pt):
+                        chosen = trial
+            if chosen.keys() >= set(needed):
+                break
+        return list(chosen.values()), type_pt
 
     def _place(self, tiles: list[Tile], room: Room) -> list[layout.Place]:
         """Draws each plot at the size of its place."""
@@ -118,11 +164,13 @@ class Sheet:
         return places
 
     def pdf(self) -> bytes:
-        tiles = self._choose()
+        tiles, type_pt = self._choose()
+        if lacking := self._lacking(tiles):
+            print(lacking, file=sys.stderr)
         room = self._room(tiles, tiles, zoom=1)
         for zoom in ZOOMS:
             larger = self._room(tiles, tiles, zoom)
-            if larger.height_pt < LEAST_ROOM_PT or not larger.holds(tiles):
+            if larger.height_pt < LEAST_ROOM_PT or not larger.holds(tiles, type_pt):
                 break
             room = larger
         places = [place._asdict() for place in self._place(tiles, room)] if tiles else []

@@ -6,7 +6,7 @@ from typing import Any
 from wattmark.plots.looks import numbered_look, short
 from wattmark.plots.topology import arrange, is_direct
 from wattmark.results.results import Results
-from wattmark.results.systems import System, cpu_settings
+from wattmark.results.systems import System, cpu_settings, gpu_libraries
 from wattmark.results.topology import Part, parts_of
 from wattmark.words import clipped, counted, gibibytes, joined, sentences, software_name, some_of
 from wattmark.workloads.base import PROGRAM_VERSION
@@ -73,7 +73,7 @@ def _probed_facts(system: System, parts: list[Part]) -> list[str | None]:
         some_of((f"{count} \N{MULTIPLICATION SIGN} {gpu}" for gpu, count in gpus.items()), 3) or "No GPU",
         joined(system.hardware.cpu, gibibytes(1e9 * sum(host.memory_gb or 0 for host in _of(parts, "host")))),
         _links(parts),
-        system.hardware.driver and f"Driver {system.hardware.driver}",
+        joined(system.hardware.driver and f"Driver {system.hardware.driver}", gpu_libraries(system)),
     ]
 
 

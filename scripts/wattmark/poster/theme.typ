@@ -4,7 +4,10 @@
 // A small study sets everything larger.
 #let unit = data.zoom * 1pt
 
-#let (sheet-width, sheet-height) = (841mm, 1189mm)
+// Every poster is laid out on a sheet with the area of A0, and is then scaled to its paper.
+#let (paper-width, paper-height) = data.size_mm.map(side => side * 1mm)
+#let to-paper = calc.sqrt(data.size_mm.product() / (841 * 1189))
+#let (sheet-width, sheet-height) = (paper-width / to-paper, paper-height / to-paper)
 #let margin = 56pt
 #let width = sheet-width - 2 * margin
 #let gap = 22pt
@@ -41,8 +44,6 @@
 #let wrapped(body) = layout(area => breaking(area.width, body))
 
 #let card(body, ..look) = block(width: 100%, inset: padding, radius: 10pt, fill: white, ..look, body)
-
-#let kicker(words) = text(19 * unit, muted, weight: "bold", tracking: 1pt, upper(words))
 
 // In the largest type, up to `size`, at which it is no taller than `height`.
 #let shrunk(size, height, body) = layout(area => {

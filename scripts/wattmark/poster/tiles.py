@@ -31,11 +31,12 @@ class Tile:
     plot: Plot | None = None  # with the panels that it shows. A table has none
 
 
-def plot_tile(plot: Plot, is_whole: bool, states_protocol: bool) -> Tile:
+def plot_tile(plot: Plot, is_whole: bool, states_protocol: bool, caption: str) -> Tile:
     notes = [plot.protocol if states_protocol else "", *plot.footnotes]
     words = {
         "section": clipped(plot.section),
         "heading": clipped(plot.title, 200),
+        "caption": caption,
         "key": [vars(entry.look) | {"text": clipped(entry.text, 110)} for entry in plot.key],
         "note": sentences(*notes, "" if is_whole else "The report has more settings."),
     }
@@ -81,4 +82,4 @@ def table_tile(results: Results) -> Tile | None:
         "rows": [[row.get(column) or "\N{EN DASH}" for column in columns] for row in cells],
         "note": f"summary.csv has {counted(more, 'more point')}." if more else "",
     }
-    return Tile({"heading": "", "key": []} | words)
+    return Tile({"heading": "", "caption": "", "key": []} | words)

@@ -29,7 +29,9 @@ class Typesetter:
 
     def _compiler(self, template: str, data: dict[str, Any]) -> typst.Compiler:
         """Users' text reaches Typst as data alone, never as source."""
-        (self.folder / "data.json").write_text(json.dumps(_printable(data)))
+        (self.folder / "data.json").write_text(
+            json.dumps(_printable(data), indent=1, ensure_ascii=False), "utf-8"
+        )
         return typst.Compiler(str(self.folder / template), font_paths=self._fonts)
 
     def measure(self, data: dict[str, Any]) -> Any:

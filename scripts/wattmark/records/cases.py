@@ -9,6 +9,8 @@ def case_text(params: Mapping[str, object]) -> str:
     def words(key: str, value: object) -> str:
         if key == "device_kind":
             return f"on the {str(value).upper()}"
+        if value is True:
+            return key.replace("_", " ")
         shown = f"{value:,}" if type(value) is int and value >= 10_000 else str(value)
         is_plain = key in _SPEAK_FOR_THEMSELVES and isinstance(value, str)
         return shown if is_plain else f"{key.replace('_', ' ')} {shown}"

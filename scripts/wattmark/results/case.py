@@ -13,7 +13,7 @@ from wattmark.records.store import Run
 from wattmark.results.systems import Source, System
 from wattmark.study.editions import EDITION, edition_of
 from wattmark.study.points import OTHER_CARD
-from wattmark.words import software_name
+from wattmark.words import joined, software_name
 from wattmark.workloads.base import AUTO, AxisRole, Role, Settings, Workload
 
 _FRAMEWORK_BACKENDS = {"nvidia": "cuda", "amd": "hip"}
@@ -64,6 +64,12 @@ class Case:
     @property
     def title(self) -> str:
         return self.workload.title_of(self.name)
+
+    @property
+    def work_title(self) -> str:
+        """ResNet-50 training"""
+        mode = "" if "mode" in self.axes else self.get("mode")
+        return f"{self.title} {plain_text(self.workload, {'mode': mode})}" if mode else self.title
 
     @cached_property
     def settings(self) -> Settings:
@@ -259,6 +265,17 @@ def settings_text(workload: Workload[Any], settings: Mapping[str, Any]) -> str:
     words += ["XLA" if rest.pop("xla", None) else "", *workload.take_words(rest)]
     said = dict.fromkeys([*words, case_text(rest).replace("batch size", "batch")])  # a command is its variant
     return ", ".join(map(str, filter(None, said)))
+
+
+def plain_text(workload: Workload[Any], settings: Mapping[str, Any]) -> str:
+    """As `settings_text`, in the workload's own words for its terms: `strong scaling` for `strong`."""
+    terms = {term: each.words for term, each in workload.terms.items()}
+    named = {
+        k: terms.get(v, v) if k in _WORDS_FIRST and isinstance(v, str) else v for k, v in settings.items()
+    }
+    switches = [key for key, value in named.items() if value is True and key != "xla"]
+    rest = {key: value for key, value in named.items() if key not in switches}
+    return joined(settings_text(workload, rest), *(terms.get(key, key.replace("_", " ")) for key in switches))
 
 
 def held_text(duration_s: object) -> str:

@@ -11,7 +11,9 @@ from wattmark.records.store import IMPORTED_SERIES, Run
 from wattmark.results.grouping import grouped
 from wattmark.study import config
 from wattmark.study.placement import hardware_name
+from wattmark.words import software_name
 
+GPU_LIBRARIES = ("cuda", "cudnn", "hip", "rocm")  # in a record's `software`
 # Measured here; from an archive; from another tool's log or a table; shipped with Wattmark.
 SourceKind = Literal["measured", "archive", "log", "reference"]
 
@@ -153,6 +155,13 @@ def stated_hardware(runs: Iterable[Run]) -> dict[str, str]:
         "driver": _listed(hardware.driver for hardware in stated),
     }
     return {key: text for key, text in found.items() if text}
+
+
+def gpu_libraries(system: System) -> str:
+    """CUDA 13.0, cuDNN 9.1: each version that a run of its newest series reported."""
+    software = [run.record.software for run in system.runs_in(system.newest_series)]
+    versions = {key: dict.fromkeys(own[key] for own in software if own.get(key)) for key in GPU_LIBRARIES}
+    return _listed(f"{software_name(key)} {' and '.join(own)}" for key, own in versions.items() if own)
 
 
 def cpu_settings(node: Node) -> str:

@@ -29,7 +29,7 @@ NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 # Sound cards of one model differ by about 3%, and a point's repeats are flagged from 5%.
 TOLERANCE_PERCENT = 5.0
 # What Wattmark itself keeps in results/.
-_RESERVED = re.compile(r"figures|.*\.(csv|html|md|pdf)|acceptance\.xml", re.IGNORECASE)
+_RESERVED = re.compile(r"figures|poster-source|.*\.(csv|html|md|pdf)|acceptance\.xml", re.IGNORECASE)
 
 
 def safe_name(name: str) -> str:
@@ -180,6 +180,8 @@ class Study(Section):
     """Of a kilowatt-hour."""
     currency: Text | None = None
     """A name for the money that prices are in."""
+    baseline: Name | None = None
+    """The system that the overview sets the others against. When absent: the first that shares their work."""
     poster: Poster = Poster()
     accept: OneOrMore[Limit] = []
     """A contract's limits, to which `wattmark accept` holds each node."""

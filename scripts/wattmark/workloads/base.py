@@ -52,6 +52,23 @@ class Reported:
     better: Better = "higher"
     is_judged: bool = True  # false if it restates another metric, or describes the problem or the device
     is_derived: bool = False  # an energy, which `Results` works out from the window's power
+    share_of: Literal["arithmetic", "memory"] | None = None  # it is a percentage of this nominal limit
+
+
+@dataclass(frozen=True)
+class Demand:
+    """The least that a device must do each second, for a headline of 1. Zero where that is not known."""
+
+    flop: float = 0
+    bytes: float = 0
+
+
+@dataclass(frozen=True)
+class Term:
+    """A mode, a variant or a switch, for a reader who has not met it."""
+
+    words: str  # in its place in figures and sentences
+    meaning: str  # a sentence for the report
 
 
 class Options(Section):
@@ -218,7 +235,8 @@ class Workload(ABC, Generic[OptionsT]):
     # In reading order. Each names a standard plot, or one of `PLOTS` in its `plots_module`.
     plots: ClassVar[tuple[str, ...]] = ("scaling", "efficiency", "per_watt", "trace")
     plots_module: ClassVar[str | None] = None
-    poster_plots: ClassVar[tuple[str, ...]] = ()  # those that a poster wants before any other workload's
+    poster_plots: ClassVar[tuple[str, ...]] = ()  # those that stand for it on a poster, if not its first
+    terms: ClassVar[dict[str, Term]] = {}  # by the value or the switch, as its settings have it
     # Setting names and values that it stores, besides its options, roles and metrics. `export` hashes others.
     vocabulary: ClassVar[tuple[str, ...]] = ()
     has_cases: ClassVar[bool] = False  # a run times several problems, which its plots tell apart
@@ -305,6 +323,10 @@ class Workload(ABC, Generic[OptionsT]):
     def portable_params(self, record: Record, params: Settings) -> Settings:
         """A window's parameters, named so that they are equal on any node that does the same work."""
         return params
+
+    def demand(self, settings: Settings) -> Demand:
+        """For the overview, which sets a result against the device's measured limits."""
+        return Demand()
 
     def take_words(self, settings: Settings) -> list[str]:
         """Words for those of these settings that it says in its own way, which it removes."""

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from wattmark.options import Axis, Count, Large, Positive
-from wattmark.workloads.base import Defaults, Settings, Target
+from wattmark.workloads.base import Defaults, Settings, Target, Term
 from wattmark.workloads.binning.particles import PACKING, cells_an_edge
 from wattmark.workloads.kernels import KernelOptions, SmallKernel, rate_metrics
 
@@ -41,6 +41,21 @@ class Binning(SmallKernel[BinningOptions]):
     description = "Sorts particles into the cells of a box, as a molecular dynamics code does."
     metrics = rate_metrics("particles")
     limited_by = "memory"
+    terms = {
+        "simple": Term(
+            "one atomic each", "Each particle takes its place in a cell's list with an atomic addition."
+        ),
+        "sort": Term(
+            "sorted blocks",
+            "Each block of particles is sorted first, and needs one atomic addition for each cell.",
+        ),
+        "update": Term("updated lists", "Each cell searches the previous lists of its 27 neighbours."),
+        "host": Term("on the host", "The CPU does the work."),
+        "host_copy": Term(
+            "on the host with copies",
+            "The same, with the particles copied from the GPU and the lists copied back.",
+        ),
+    }
     rank = 110
     module = "wattmark.workloads.binning.benchmark"
     cpu_backend = "opencl"

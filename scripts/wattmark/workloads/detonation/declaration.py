@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 from wattmark.errors import UserError
 from wattmark.options import Axis, Count, Positive
 from wattmark.records.model import Better
-from wattmark.workloads.base import Defaults, Reported, Role, Settings, Target, Variant
+from wattmark.workloads.base import Defaults, Reported, Role, Settings, Target, Term, Variant
 from wattmark.workloads.cases import as_variants
 from wattmark.workloads.detonation import problem
 from wattmark.workloads.detonation.problem import COARSE_GRID, CYCLE_STEPS, Conditions, grid_of
@@ -94,13 +94,17 @@ class Detonation(KernelWorkload[DetonationOptions]):
     )
     roles = KernelWorkload.roles | {"physics_cells": Role.PROTOCOL}
     vocabulary = ("physics",)
+    terms = {
+        "strong": Term("strong scaling", "One grid is split over the GPUs."),
+        "weak": Term("weak scaling", "Each GPU has a grid of that size."),
+    }
     rank = 20
     preferred = {"precision": "fp64"}  # its answers are trusted in fp64
     plots = (
         *("temperature", "scaling", "efficiency", "per_watt"),
         *("on_roofline", "time_to_solution", "kernel_times", "trace"),
     )
-    poster_plots = ("kernel_times", "time_to_solution")
+    poster_plots = ("temperature", "efficiency")
     module = "wattmark.workloads.detonation.benchmark"
     plots_module = "wattmark.workloads.detonation.plots"
     options_model = DetonationOptions

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from wattmark.options import Axis, Count
-from wattmark.workloads.base import Defaults, Settings, Target
+from wattmark.workloads.base import Defaults, Demand, Settings, Target, Term
 from wattmark.workloads.kernels import KernelOptions, Size, SmallKernel, or_fitted, rate_metrics
 
 
@@ -25,11 +25,20 @@ class Histogram(SmallKernel[HistogramOptions]):
     description = "Counts a long array of values into bins, with atomic additions."
     metrics = rate_metrics("events")
     limited_by = "memory"
+    terms = {
+        "global": Term("global memory", "Each value is added to one histogram in the device's memory."),
+        "shared": Term(
+            "shared memory", "Each group of threads counts into a histogram of its own, on the chip."
+        ),
+    }
     rank = 90
     module = "wattmark.workloads.histogram.benchmark"
     cpu_backend = "opencl"
     plots_module = "wattmark.workloads.histogram.plots"
     options_model = HistogramOptions
+
+    def demand(self, settings: Settings) -> Demand:
+        return Demand(bytes=4e9)  # it reads each value once
 
     def cases(self, options: HistogramOptions, defaults: Defaults, target: Target) -> Iterator[Settings]:
         variants = options.variant or (["shared"] if options.duration_s else ["global", "shared"])

@@ -8,7 +8,17 @@ from pydantic import Field
 
 from wattmark.options import Axis, Count
 from wattmark.records.model import Record, Topology, Window
-from wattmark.workloads.base import Defaults, Launch, Place, Reported, Role, Settings, Target, Variant
+from wattmark.workloads.base import (
+    Defaults,
+    Launch,
+    Place,
+    Reported,
+    Role,
+    Settings,
+    Target,
+    Term,
+    Variant,
+)
 from wattmark.workloads.cases import WINDOW_S
 from wattmark.workloads.kernels import KernelOptions, KernelWorkload, lacks_backend
 
@@ -73,6 +83,20 @@ class Interconnect(KernelWorkload[InterconnectOptions]):
     )
     limited_by = "links"
     category = "survey"
+    terms = {
+        "one_way": Term("one way", "Data moves in one direction at a time."),
+        "both_ways": Term("both ways", "Both directions move data at once, and their rates are added up."),
+        "explicit": Term(
+            "explicit copy", "A copy engine moves the data, from or to pinned memory on the host."
+        ),
+        "pageable": Term("pageable copy", "The same, with ordinary memory on the host."),
+        "mapped": Term(
+            "mapped access",
+            "A kernel reads or writes the far memory itself. Links are judged by this method.",
+        ),
+        "managed": Term("managed memory", "Pages move when they are touched."),
+        "prefetch": Term("prefetched", "Managed memory is moved on request."),
+    }
     rank = 50
     plots = ("link_classes", "link_map", "link_map_both_ways", "link_sizes", "link_latency", "trace")
     module = "wattmark.workloads.interconnect.benchmark"

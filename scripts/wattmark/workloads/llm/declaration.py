@@ -13,7 +13,19 @@ from wattmark.options import Axis, Count, Text
 from wattmark.records.model import Window
 from wattmark.worker.memory import USABLE_SHARE
 from wattmark.workloads import frameworks
-from wattmark.workloads.base import AUTO, Defaults, Outcome, Reported, Role, Settings, Target, Tool, Variant
+from wattmark.workloads.base import (
+    AUTO,
+    Defaults,
+    Demand,
+    Outcome,
+    Reported,
+    Role,
+    Settings,
+    Target,
+    Term,
+    Tool,
+    Variant,
+)
 from wattmark.workloads.batch_search import BatchSize, settle_batch
 from wattmark.workloads.frameworks import FrameworkOptions, FrameworkWorkload, Precision, processes
 from wattmark.workloads.llm import config_file
@@ -61,9 +73,21 @@ class LanguageModel(FrameworkWorkload[LanguageModelOptions]):
     description = "Trains a Llama-style transformer with random weights, reads prompts with it, or decodes."
     metrics = (
         Reported("throughput", "tokens/s", "Tokens in a second, over all of the devices."),
-        Reported("mfu", "%", "Model FLOP utilisation: its share of the dense peak.", is_judged=False),
+        Reported(
+            "mfu",
+            "%",
+            "Model FLOP utilisation: its share of the dense peak.",
+            is_judged=False,
+            share_of="arithmetic",
+        ),
         Reported("time_per_token", "ms/token", "How long one user waits for a token.", "lower", False),
-        Reported("bandwidth_share", "%", "Its share of the nominal memory bandwidth.", is_judged=False),
+        Reported(
+            "bandwidth_share",
+            "%",
+            "Its share of the nominal memory bandwidth.",
+            is_judged=False,
+            share_of="memory",
+        ),
         Reported(
             "energy_per_token", "J/token", "The node's energy for one token.", "lower", False, is_derived=True
         ),
@@ -74,9 +98,15 @@ class LanguageModel(FrameworkWorkload[LanguageModelOptions]):
         "shards": Role.PROTOCOL,
     }
     vocabulary = (*SHAPES, *(field.name for field in fields(Shape)))
+    terms = {
+        "tuned": Term("tuned code", "The same model, with Triton kernels in place of some of PyTorch's."),
+        "prefill": Term("prefill", "Reading a prompt, with all of its tokens at once."),
+        "decode": Term("decode", "Writing an answer, one token at a time for each user of the batch."),
+    }
     rank = 15
     preferred = {"mode": "training"}
     plots = ("scaling", "efficiency", "decode", "precision", "per_watt", "batch_size", "trace")
+    poster_plots = ("decode", "scaling")
     plots_module = "wattmark.workloads.llm.plots"
     options_model = LanguageModelOptions
     module = "wattmark.workloads.llm.benchmark"
@@ -139,6 +169,16 @@ class LanguageModel(FrameworkWorkload[LanguageModelOptions]):
             return run(known)
         guess = _sequences_that_fit(settings, settings["sequence_length"], target)
         return settle_batch(known, earlier, run, guess, LARGEST_AUTO_BATCH)
+
+    def demand(self, settings: Settings) -> Demand:
+        try:
+            shape, mode, length = shape_of(settings), settings["mode"], settings["sequence_length"]
+            if mode != "decode":
+                return Demand(flop=shape.flop_a_token(mode, length))
+            batch = settings["batch_size"]
+            return Demand(bytes=shape.decode_bytes(batch, length, settings["precision"]) / batch)
+        except (KeyError, TypeError):  # an imported table may lack any of these
+            return Demand()
 
     def take_words(self, settings: Settings) -> list[str]:
         settings.pop("shape", None)

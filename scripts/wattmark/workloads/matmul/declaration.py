@@ -10,7 +10,7 @@ from pydantic import Field
 from wattmark.options import Axis, Count
 from wattmark.records.model import Window
 from wattmark.workloads import base, frameworks
-from wattmark.workloads.base import Defaults, Outcome, Reported, Role, Settings, Target, Variant
+from wattmark.workloads.base import Defaults, Demand, Outcome, Reported, Role, Settings, Target, Term, Variant
 from wattmark.workloads.cases import WINDOW_S
 from wattmark.workloads.frameworks import FrameworkOptions, FrameworkWorkload, processes
 from wattmark.workloads.matmul.definition import ELEMENT_BYTES
@@ -40,11 +40,18 @@ class Matmul(FrameworkWorkload[MatmulOptions], base.OneDeviceWorkload[MatmulOpti
     limited_by = "arithmetic"
     category = "kernel"
     has_cases = True
+    terms = {
+        "plain": Term("plain product", "One matrix times another."),
+        "dense": Term("dense layer", "The product, then a bias and a ReLU."),
+    }
     rank = 60
     plots = ("size", "per_watt", "trace")
     plots_module = "wattmark.workloads.matmul.plots"
     options_model = MatmulOptions
     module = "wattmark.workloads.matmul.benchmark"
+
+    def demand(self, settings: Settings) -> Demand:
+        return Demand(flop=1e12)
 
     def engine_variants(
         self, engine: str, options: MatmulOptions, defaults: Defaults, target: Target

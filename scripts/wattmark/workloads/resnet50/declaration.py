@@ -9,12 +9,14 @@ from wattmark.records.model import Window
 from wattmark.workloads import base, frameworks
 from wattmark.workloads.base import (
     Defaults,
+    Demand,
     Launch,
     Outcome,
     Place,
     Reported,
     Settings,
     Target,
+    Term,
     Tool,
     Variant,
 )
@@ -25,6 +27,7 @@ from wattmark.workloads.resnet50 import original
 
 ORIGINAL = "tf_cnn_benchmarks"
 CPU_AUTO_BATCH = 4
+FORWARD_FLOP = 7.716e9  # of an image: twice the multiply-adds of the convolutions and the last layer
 # Above this the first layer's output has more than 2**31 elements, which vendor libraries refuse.
 LARGEST_AUTO_BATCH = 2048
 
@@ -54,11 +57,20 @@ class ResNet50(FrameworkWorkload[ResNet50Options]):
         Reported("tool_total", "images/s", "What tf_cnn_benchmarks itself reports.", is_judged=False),
     )
     vocabulary = ("real data",)
+    terms = {
+        "tuned": Term("tuned code", "The same network and arithmetic, with its layers laid out for a GPU."),
+    }
     rank = 10
     plots = ("scaling", "efficiency", "precision", "per_watt", "batch_size", "trace")
-    poster_plots = ("scaling", "efficiency", "precision", "per_watt")
+    poster_plots = ("scaling", "efficiency", "per_watt")
     options_model = ResNet50Options
     module = "wattmark.workloads.resnet50.benchmark"
+
+    def demand(self, settings: Settings) -> Demand:
+        """The backward pass takes twice the forward one. Another tool may have run another network."""
+        if settings.get("extra_args") or settings.get("imported_from"):
+            return Demand()
+        return Demand(flop=FORWARD_FLOP * (3 if settings.get("mode") == "training" else 1))
 
     def ported_to(self) -> list[str]:
         return [*super().ported_to(), ORIGINAL]

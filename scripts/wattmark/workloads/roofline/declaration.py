@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from wattmark.options import Axis, Whole
-from wattmark.workloads.base import Defaults, Reported, Settings, Target
+from wattmark.workloads.base import Defaults, Reported, Settings, Target, Term
 from wattmark.workloads.kernels import CasesWorkload, KernelOptions, Size, or_fitted
 
 # Past this, the check could not tell a missing pair of steps from fp32's rounding.
@@ -42,6 +42,14 @@ class Roofline(CasesWorkload[RooflineOptions]):
     )
     vocabulary = ("packed", "row")  # of mixbench
     category = "survey"
+    terms = {
+        "compute": Term(
+            "peak arithmetic",
+            "Multiply-adds on the vector units. A matrix product on tensor cores can be faster.",
+        ),
+        "bandwidth": Term("peak bandwidth", "Reading an array that is far larger than the caches."),
+        "curve": Term("curve", "A mix of the two."),
+    }
     rank = 40
     plots = ("roofline", "per_watt", "trace")
     module = "wattmark.workloads.roofline.benchmark"

@@ -1,0 +1,342 @@
+"""The overview: each workload against a baseline and the measured limits, or its share of its limit."""
+
+import statistics
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from wattmark.plots.looks import GREY, Look, look_of, short
+from wattmark.plots.model import MOST_CURVES, OVERVIEW, Axis, Bar, Chart, ChartRow, KeyEntry, Plot
+from wattmark.plots.panels import left_out, names
+from wattmark.results.causes import LimitRatio
+from wattmark.results.grouping import grouped
+from wattmark.results.headlines import is_at_power_limit
+from wattmark.results.inputs import changed_inputs
+from wattmark.results.overview import Overview, Setting, overview_of
+from wattmark.results.result import Result
+from wattmark.results.results import Results
+from wattmark.results.shares import Limit, Share
+from wattmark.results.spread import Spread
+from wattmark.results.versus import Factor, Versus
+from wattmark.tables.measurements import Row, flags_cell, spread_cells
+from wattmark.words import POWER_SCOPES, amount, capitalised, change, clipped, joined, listed, number, some_of
+
+MOST_ROWS = 24
+WIDEST_IN_PERCENT = (0.2, 2.5)  # ratios beyond these are drawn as multiples, on a log axis
+MOST_BARS_IN_A_ROW = 3  # more systems share one line, as markers
+CAUSES: dict[str | None, str] = {"memory": "memory bandwidth", "arithmetic": "arithmetic"}
+CAUSES |= {"launches": "launching kernels", "": "no single limit"}
+CAPPED = "\N{ASTERISK}"
+LIMITS = "Measured limits"
+TIMES = "\N{MULTIPLICATION SIGN}"
+
+
+def _setting(result: Result, *hidden: str) -> str:
+    """Its name has the mode."""
+    return clipped(names([[result]], *hidden, *(() if "mode" in result.axes else ["mode"]))[0], 90)
+
+
+def _capped(name: str, *results: Result) -> str:
+    return f"{name} {CAPPED}" if any(map(is_at_power_limit, results)) else name
+
+
+def _capped_note(chart: Chart) -> str:
+    is_marked = any(row.name.endswith(CAPPED) for rows in chart.sections.values() for row in rows)
+    return f"{CAPPED} A GPU ran at its power limit." if is_marked else ""
+
+
+def _without_one_gpu(chart: Chart) -> tuple[Chart, str]:
+    """What every row would repeat is said once, in a note."""
+    if any(result.devices > 1 or result.is_cpu for result in chart.results):
+        return chart, ""
+    sections = {
+        heading: [replace(row, detail=row.detail.removeprefix("1 GPU").removeprefix(", ")) for row in rows]
+        for heading, rows in chart.sections.items()
+    }
+    return replace(chart, sections=sections), "All ran on one GPU."
+
+
+def _whose(result: Result) -> str:
+    label = result.system.label
+    return short(label + (" (CPU)" if result.is_cpu and "CPU" not in label else "") + result.source.suffix)
+
+
+def _cells(part: str, name: str, setting: str, result: Result, metric: str = "") -> Row:
+    measured = result.metrics[metric] if metric else result.headline
+    cells: Row = {
+        "part": part,
+        "work": name.removesuffix(f" {CAPPED}"),
+        "setting": setting,
+        "system": result.system.name,
+    }
+    cells |= spread_cells(measured.value, "median", "min", "max")
+    return cells | {"unit": measured.unit.text, "flags": flags_cell(measured.flags)}
+
+
+def _ratio_cells(part: str, row: ChartRow, pair: Versus, limit: str = "") -> Row:
+    cells = _cells(part, row.name, row.detail, pair.other, pair.metric)
+    cells |= {"baseline": pair.base.system.name, "baseline_median": pair.base.median(pair.metric)}
+    cells |= spread_cells(pair.speed.value, "speed_ratio", "speed_ratio_min", "speed_ratio_max")
+    cells |= {"verdict": pair.speed.word, "flags": flags_cell(pair.speed.value.flags), "likely_limit": limit}
+    energy = pair.energy.value if pair.energy else None
+    cells |= spread_cells(energy, "energy_ratio", "energy_ratio_min", "energy_ratio_max")
+    return cells | {"power_scope": pair.scope}
+
+
+@dataclass(frozen=True)
+class _Ratios:
+    """How a chart's ratios are drawn."""
+
+    is_log: bool
+    is_crowded: bool  # too many systems for each to have a colour
+
+    def look(self, result: Result) -> Look:
+        return Look(GREY, "●") if self.is_crowded else look_of(result.source)
+
+    def placed(self, ratio: Spread) -> Spread:
+        if self.is_log:
+            return ratio
+        median, low, high = (100 * (end - 1) for end in (ratio.median, ratio.low, ratio.high))
+        return replace(ratio, median=median, min=low, max=high)
+
+    def text(self, ratio: float) -> str:
+        return f"{number(ratio)}{TIMES}" if self.is_log else change(ratio)
+
+    def bars(self, factors: Iterable[tuple[Result, Factor | None]]) -> list[Bar]:
+        return [
+            Bar(
+                "",
+                self.placed(f.value),
+                self.text(f.value.median),
+                self.look(result),
+                is_faint=not f.is_clear,
+            )
+            if f
+            else Bar("", None, "", self.look(result))
+            for result, f in factors
+        ]
+
+    def axis(self, label: str) -> Axis:
+        return Axis(
+            f"{label}, {TIMES if self.is_log else '%'}", self.is_log, (0.9, 1.1) if self.is_log else (-5, 5)
+        )
+
+
+def _cause(overview: Overview, pair: Versus) -> str:
+    cause = overview.cause(pair)
+    return cause.kind if cause else ""
+
+
+def _remark(overview: Overview, setting: Setting) -> str:
+    """What holds for every system of the row."""
+    kinds = {cause and cause.kind for cause in map(overview.cause, setting)}
+    has_other_inputs = changed_inputs([setting[0].base, *(pair.other for pair in setting)])
+    cause = CAUSES.get(kinds.pop()) if len(kinds) == 1 else ""
+    return joined(cause, "input files differ" if has_other_inputs else "", joint="\n")
+
+
+def _work_row(overview: Overview, setting: Setting, ratios: _Ratios) -> ChartRow:
+    base, other = setting[0].base, setting[0].other
+    name, chosen = base.work_title, [axis for axis in base.axes if base.get(axis) != other.get(axis)]
+    if chosen:
+        ours, theirs = (
+            joined(*(clipped(str(each.get(axis)), 24) for axis in chosen)) for each in (base, other)
+        )
+        name = f"{name}: {joined(*chosen)} {theirs} against {ours}"
+    speeds = ratios.bars((pair.other, pair.speed) for pair in setting)
+    energies = ratios.bars((pair.other, pair.energy) for pair in setting)
+    name = _capped(clipped(name), base, *(pair.other for pair in setting))
+    return ChartRow(name, _setting(base, *chosen), [speeds, energies], _remark(overview, setting))
+
+
+def _limit_row(alike: list[LimitRatio], ratios: _Ratios) -> ChartRow:
+    first = alike[0]
+    figures = (
+        f"{amount(first.other.value.median, first.other.unit)}\nagainst {number(first.base.value.median)}"
+    )
+    speeds = ratios.bars((each.other.result, each.versus.speed) for each in alike)
+    return ChartRow(
+        capitalised(first.base.name), first.base.method, [speeds, []], "" if alike[1:] else figures
+    )
+
+
+def _energy_note(pairs: list[Versus]) -> str:
+    scopes = listed(dict.fromkeys(POWER_SCOPES[pair.scope] for pair in pairs if pair.scope))
+    if not scopes:
+        return "There is no energy, since no power of one scope was measured on both sides."
+    lacking = "" if all(pair.energy for pair in pairs) else " A row without it has no power to compare."
+    return f"Energy is from {scopes}.{lacking}"
+
+
+def _absent_note(results: Results, overview: Overview, pairs: list[Versus]) -> str:
+    shown = {each.system for pair in pairs for each in (pair.base, pair.other)}
+    absent = some_of((short(each.label) for each in results.systems if each.runs and each not in shown), 4)
+    compared = {pair.base.work_title for pair in pairs}
+    works = some_of(
+        (clipped(own[0].work_title, 30) for own in overview.works if own[0].work_title not in compared), 4
+    )
+    lacking = joined(absent, works, joint="; ")
+    return lacking and f"Not shown, for want of the same work on the baseline and another system: {lacking}."
+
+
+def _ratio_plot(
+    results: Results, overview: Overview, settings: list[Setting], limits: list[LimitRatio]
+) -> Plot:
+    shown = sorted(
+        settings[:MOST_ROWS],
+        key=lambda own: -statistics.geometric_mean(each.speed.value.median for each in own),
+    )
+    works = [pair for own in shown for pair in own]
+    pairs = [*works, *(each.versus for each in limits)]
+    others = {pair.other.source: pair.other for pair in pairs}
+    medians = [f.value.median for pair in pairs for f in (pair.speed, pair.energy) if f]
+    is_log = min(medians) < WIDEST_IN_PERCENT[0] or max(medians) > WIDEST_IN_PERCENT[1]
+    ratios = _Ratios(is_log, len(others) > MOST_CURVES)
+    by_limit = grouped(limits, lambda each: each.base.key)
+    work_rows = [_work_row(overview, own, ratios) for own in shown]
+    limit_rows = [_limit_row(own, ratios) for own in by_limit]
+    rows = [
+        _ratio_cells("workload", row, pair, _cause(overview, pair))
+        for row, own in zip(work_rows, shown, strict=True)
+        for pair in own
+    ]
+    rows += (
+        _ratio_cells("limit", row, e.versus)
+        for row, own in zip(limit_rows, by_limit, strict=True)
+        for e in own
+    )
+    base, is_of_systems = pairs[0].base, pairs[0].base.system is not pairs[0].other.system
+    axes = [ratios.axis("Speed"), ratios.axis("Energy for the same work")]
+    marked = [each for each in limits if each.versus.speed.is_clear and each.base.kind != "links"]
+    key = sorted(others.values(), key=lambda result: result.source.colour_index)
+    chart = Chart(
+        title="",
+        results=[each for pair in pairs for each in (pair.base, pair.other)],
+        rows=rows,
+        key=[KeyEntry(_whose(each), ratios.look(each)) for each in key if key[1:] and not ratios.is_crowded],
+        axes=axes if any(pair.energy for pair in works) else axes[:1],
+        hints=["more is better", "less is better"],
+        origin=1 if is_log else 0,
+        sections={"Workloads": work_rows, LIMITS: limit_rows},
+        remark_heading="Likely limit" if any(row["likely_limit"] for row in rows) else "",
+        guides=[ratios.placed(each.versus.speed.value).median for each in marked if len(others) == 1],
+        as_markers=max(map(len, [*shown, *by_limit])) > MOST_BARS_IN_A_ROW,
+    )
+    whose = _whose(key[0]) if len(key) == 1 else f"{len(key)} systems"
+    title = (
+        f"{whose} against {_whose(base)}" if is_of_systems else f"each choice against the first, on {whose}"
+    )
+    asked = results.study.baseline
+    notes = [
+        "Whiskers span the repeats. A pale mark is no clear difference.",
+        "Dotted: the ratio of a measured limit." if chart.guides else "",
+        _energy_note(works) if works else "",
+        _absent_note(results, overview, pairs) if is_of_systems else "",
+        f"The baseline that the config names, {asked}, shares no work with another system."
+        if asked and asked != base.system.name
+        else "",
+        left_out(len(settings) - len(shown), "setting"),
+    ]
+    caption = "Each row is the same work on both sides. A mark to the right of the line is faster"
+    caption += ", and one to the left in the second column takes less energy." if chart.axes[1:] else "."
+    if limits and works:
+        caption += " Work that changes as much as one of the measured limits is likely to be bound by it."
+    return Plot(title, caption, [chart], notes)
+
+
+def _share_row(result: Result, percent: Spread | None, of: str, detail: str, is_one_system: bool) -> ChartRow:
+    node_w = result.power.node_w
+    figure = amount(result.merit * result.unit.sign, clipped(result.unit.text, 24))
+    figure += f" at {node_w.median:,.0f} W" if node_w else ""
+    bar = Bar("", percent, f"{percent.median:.0f}%" if percent else "", look_of(result.source))
+    name = clipped(result.work_title, 40) + ("" if is_one_system else f" on {_whose(result)}")
+    return ChartRow(_capped(name, result), detail, [[bar]], joined(figure, of, joint="\n"))
+
+
+def _of(result: Result, share: Share | None) -> str:
+    if share:
+        return f"limit: {share.of.removeprefix('the ')}"
+    return f"limit: {CAUSES['launches']}" if "launch_bound" in result.flags else "its limit was not measured"
+
+
+def _nominal_row(limit: Limit, is_one_system: bool) -> ChartRow:
+    percent = limit.value.scaled(100 / limit.nominal) if limit.nominal else None
+    bar = Bar("", percent, f"{percent.median:.0f}%" if percent else "", look_of(limit.result.source))
+    name = capitalised(limit.name) + ("" if is_one_system else f" of {_whose(limit.result)}")
+    nominal = f"nominal: {number(limit.nominal)}" if limit.nominal else ""
+    return ChartRow(
+        name, limit.method, [[bar]], joined(amount(limit.value.median, limit.unit), nominal, joint="\n")
+    )
+
+
+def _share_plot(overview: Overview) -> Plot | None:
+    has_shares = any(share for _, share in overview.against_limits)
+    singles = sorted(
+        overview.against_limits if has_shares else [],
+        key=lambda pair: -pair[1].percent.median if pair[1] else 0,
+    )
+    scaled = sorted(overview.against_ideal, key=lambda end: -end.value.median)
+    if not (singles or scaled or any(limit.nominal for limit in overview.limits)):
+        return None
+    count, singles, scaled = len(singles) + len(scaled), singles[:MOST_ROWS], scaled[:MOST_ROWS]
+    used = {each for _, share in singles if share for each in share.rests_on}
+    limits = [each for each in overview.limits if not each.is_a_workload or each.result in used][:MOST_ROWS]
+    shown = [*(result for result, _ in singles), *(end.result for end in scaled), *(e.result for e in limits)]
+    is_one = len({result.source for result in shown}) == 1
+    sections: dict[str, Sequence[ChartRow]] = {
+        "Workloads": [_share_row(r, s and s.percent, _of(r, s), _setting(r), is_one) for r, s in singles],
+        "Scaling": [
+            _share_row(e.result, e.value, "limit: ideal scaling", _setting(e.result), is_one) for e in scaled
+        ],
+        LIMITS: [_nominal_row(limit, is_one) for limit in limits],
+    }
+    drawn = [
+        (part, row)
+        for part, own in zip(("workload", "scaling", "limit"), sections.values(), strict=True)
+        for row in own
+    ]
+    metrics = [""] * (len(shown) - len(limits)) + [limit.metric for limit in limits]
+    rows = [
+        _cells(part, row.name, row.detail, result, metric)
+        | spread_cells(row.cells[0][0].value, "share_pct", "share_min_pct", "share_max_pct")
+        | {"remark": row.remark.replace("\n", "; ")}
+        for (part, row), result, metric in zip(drawn, shown, metrics, strict=True)
+    ]
+    chart = Chart(
+        title="",
+        results=shown,
+        rows=rows,
+        axes=[Axis("Share of the limit, %", includes=(0, 100))],
+        sections=sections,
+        remark_heading="Result",
+        guides=[100],
+    )
+    scopes = listed(dict.fromkeys(POWER_SCOPES[r.power.scope] for r in shown if r.power.scope))
+    notes = [
+        "A share counts only the operations and bytes that the work must use." if singles else "",
+        "A measured limit is drawn as a share of its nominal value, where that is known." if limits else "",
+        scopes and f"Watts are {scopes}.",
+        left_out(count - len(singles) - len(scaled), "result"),
+    ]
+    title = f"how near {_whose(shown[0]) if is_one else 'each system'} comes to its limits"
+    caption = (
+        "Work near 100% uses all that the hardware offers. A shorter bar is held back by something else."
+    )
+    return Plot(title, caption, [chart], notes)
+
+
+def overview(results: Results) -> Plot | None:
+    """None where there is nothing to set a result against."""
+    found = overview_of(results)
+    if found.between_systems or found.limit_ratios:
+        plot: Plot | None = _ratio_plot(results, found, found.between_systems, found.limit_ratios)
+    elif found.between_choices and not any(share for _, share in found.against_limits):
+        plot = _ratio_plot(results, found, found.between_choices, [])
+    else:
+        plot = _share_plot(found)
+    if plot is None:
+        return None
+    (chart,) = plot.panels
+    assert isinstance(chart, Chart)
+    chart, where = _without_one_gpu(chart)
+    notes = list(filter(None, [where, *plot.notes, _capped_note(chart)]))
+    return replace(plot, name=OVERVIEW, section="Overview", panels=[chart], notes=notes)
