@@ -14,8 +14,13 @@ _LEAST_SUM = 0.01
 _NAMES = {"jax": "JAX", "tensorflow": "TensorFlow", "pytorch": "PyTorch", "cuda": "CUDA", "hip": "HIP"}
 _NAMES |= {"opencl": "OpenCL", "openmp": "OpenMP", "c": "C", "cudnn": "cuDNN", "rocm": "ROCm"}
 
-POWER_SCOPES = {"cpu+gpu": "CPU and GPU power", "gpu": "GPU power only", "cpu": "CPU power only"}
-POWER_SCOPES["gpus_in_use"] = "the power of the GPUs in use"
+POWER_SCOPES = {
+    "cpu+gpu": "CPU and GPU power",
+    "gpu": "GPU power only",
+    "cpu": "CPU power only",
+    "whole_node": "whole-node power",
+    "gpus_in_use": "the power of the GPUs in use",
+}
 # What became of a run that has this status.
 FAILURES = {
     "crashed": "crashed",

@@ -39,13 +39,13 @@ def test_energy_is_for_a_known_piece_of_work_or_is_not_ranked(value, unit, flags
         store_command(system, [value] * 3, "x", unit, better, power_w=power_w, flags=flags)
     results = load_results()
     a, b = results.current
-    energy = energy_of(a)
+    energy = energy_of(a, a.power)
     assert (energy.joules.median, energy.piece, bool(energy.work)) == (
         pytest.approx(joules),
         piece,
         is_known,
     )
-    assert (getattr(energy_verdict(energy, energy_of(b), 5), "word", None)) == (
+    assert (getattr(energy_verdict(energy, energy_of(b, b.power), 5), "word", None)) == (
         "faster" if is_known else None
     )
     assert ("Energy to solution" in [finding.topic for finding in findings(results)]) == is_known
@@ -56,7 +56,7 @@ def test_energies_that_cover_different_things_are_not_compared(other):
     store_command("a", [8] * 3, "x", "s", "lower", power_w=200)
     store_command("b", [8] * 3, "x", "s", "lower", power_w=100, **other)
     results = load_results()
-    assert energy_verdict(*map(energy_of, results.current), 5) is None
+    assert energy_verdict(*(energy_of(each, each.power) for each in results.current), 5) is None
     assert [each.ratio for each in findings(results) if each.topic == "Energy to solution"] == [None]
 
 

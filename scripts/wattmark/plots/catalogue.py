@@ -11,6 +11,7 @@ from wattmark.plots.looks import short
 from wattmark.plots.model import Field, Plot
 from wattmark.plots.overview import overview
 from wattmark.plots.peers import each_gpu, each_node
+from wattmark.plots.power_split import power_split
 from wattmark.plots.subject import Subject, is_own
 from wattmark.plots.topology import topology
 from wattmark.results.case import settings_text
@@ -34,6 +35,7 @@ STANDARD: dict[str, Maker] = {
     "per_nominal": speed.per_nominal,
     "per_watt": power.per_watt,
     "cost": power.cost,
+    "power_split": power_split,
     "each_gpu": each_gpu,
     "each_node": each_node,
     "endurance": traces.endurance,
@@ -50,13 +52,13 @@ def plot_names() -> set[str]:
 
 
 def _makers(workload: Workload[Any]) -> dict[str, Maker]:
-    """Those that it declares, and those that the config asks for by a key such as `each_gpu`."""
+    """Those that it declares, and those that the config asks for by a price, a meter and the like."""
     known = STANDARD | (importlib.import_module(workload.plots_module).PLOTS if workload.plots_module else {})
     if unknown := [name for name in workload.plots if name not in known]:
         raise UserError(
             f"The workload {workload.kind} names the plot `{unknown[0]}`. There are: {', '.join(known)}."
         )
-    asked_for = ["cost"] if "per_watt" in workload.plots else []
+    asked_for = ["cost", "power_split"] if "per_watt" in workload.plots else []
     asked_for += ["each_node", "each_gpu", "endurance"]
     return {name: known[name] for name in (*workload.plots, *asked_for)}
 

@@ -24,7 +24,7 @@ MOST_ROWS = 24
 WIDEST_IN_PERCENT = (0.2, 2.5)  # ratios beyond these are drawn as multiples, on a log axis
 MOST_BARS_IN_A_ROW = 3  # more systems share one line, as markers
 CAUSES: dict[str | None, str] = {"memory": "memory bandwidth", "arithmetic": "arithmetic"}
-CAUSES |= {"launches": "launching kernels", "": "no single limit"}
+CAUSES |= {"launches": "launching kernels", "": "unclear"}
 CAPPED = "\N{ASTERISK}"
 LIMITS = "Measured limits"
 TIMES = "\N{MULTIPLICATION SIGN}"
@@ -244,7 +244,7 @@ def _ratio_plot(
 
 
 def _share_row(result: Result, percent: Spread | None, of: str, detail: str, is_one_system: bool) -> ChartRow:
-    node_w = result.power.node_w
+    node_w = result.widest_power.node_w
     figure = amount(result.merit * result.unit.sign, clipped(result.unit.text, 24))
     figure += f" at {node_w.median:,.0f} W" if node_w else ""
     bar = Bar("", percent, f"{percent.median:.0f}%" if percent else "", look_of(result.source))
@@ -310,7 +310,7 @@ def _share_plot(overview: Overview) -> Plot | None:
         remark_heading="Result",
         guides=[100],
     )
-    scopes = listed(dict.fromkeys(POWER_SCOPES[r.power.scope] for r in shown if r.power.scope))
+    scopes = listed(dict.fromkeys(POWER_SCOPES[r.widest_power.scope] for r in shown if r.widest_power.scope))
     notes = [
         "A share counts only the operations and bytes that the work must use." if singles else "",
         "A measured limit is drawn as a share of its nominal value, where that is known." if limits else "",

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from wattmark.records.model import Better
 from wattmark.results.comparison import verdict_of
-from wattmark.results.energy import energies_of, joules_each
-from wattmark.results.result import Result
+from wattmark.results.energy import energies_by, joules_each
+from wattmark.results.result import Result, in_one_scope
 from wattmark.results.score import Score
 from wattmark.results.spread import Spread
 from wattmark.results.verdict import Verdict, judge_spreads
@@ -47,19 +47,20 @@ def _agreed(there: Verdict, back: Verdict) -> str:
     return there.word if _OPPOSITE.get(there.word, there.word) == back.word else "unclear"
 
 
-def _idle_gpus(result: Result) -> int:
-    is_counted = result.source.origin == "measured" and result.power.scope != "cpu"
+def _idle_gpus(result: Result, scope: str) -> int:
+    is_counted = result.source.origin == "measured" and scope != "cpu"
     used = 0 if result.is_cpu else result.devices
-    return (result.system.hardware.gpu_count or used) - used if is_counted else 0
+    return max((result.system.hardware.gpu_count or 0) - used, 0) if is_counted else 0
 
 
 def _joules(base: Result, other: Result) -> tuple[Spread | None, Spread | None, str | None]:
     """Each one's for the same work, and their scope. Idle GPUs on one side only would decide the ratio."""
-    scope = base.power.scope
-    if scope and scope == other.power.scope and _idle_gpus(base) == _idle_gpus(other):
+    powers = in_one_scope([base, other])
+    scope = powers[base].scope if len(powers) == 2 and powers[base].scope == powers[other].scope else None
+    if scope and _idle_gpus(base, scope) == _idle_gpus(other, scope):
         if not base.workload.is_users_program:
-            return joules_each(base), joules_each(other), scope
-        ours, theirs = map(energies_of([base, other]).get, (base, other))
+            return joules_each(base, powers[base]), joules_each(other, powers[other]), scope
+        ours, theirs = map(energies_by(powers).get, (base, other))
         if ours and theirs and ours.basis and ours.basis == theirs.basis:
             return ours.joules, theirs.joules, scope
     per_watt, their_per_watt = (
