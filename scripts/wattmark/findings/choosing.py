@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Collection
 
 from wattmark.findings.finding import JOULES, Finding, Importance
+from wattmark.findings.wording import setting_words
 from wattmark.results.result import Result
+from wattmark.words import bracketed
 
 FEW, FEWEST = 6, 3  # a minor finding is told only to make up the fewest
 # A figure, by its name in a workload's `plots`, and the quantities or topics that it draws.
@@ -57,3 +59,14 @@ def about_figure(found: list[Finding], name: str, drawn: Collection[Result], is_
 
     fitting = [each for each in found if each.evidence and each.claim and fits(each)]
     return min(fitting, key=lambda each: len({e.result.system for e in each.evidence}) < 2, default=None)
+
+
+def caption_of(finding: Finding, panel_count: int) -> str:
+    """Beside several panels, it says which of them it is about."""
+    if panel_count == 1 or (finding.importance == Importance.EXPLANATION and not finding.ratio):
+        return f"{finding.claim}."
+    ours, theirs = (setting_words(each.result) for each in (finding.evidence[0], finding.evidence[:2][-1]))
+    shared = (
+        words for key, words in ours.items() if theirs.get(key) == words and key not in ("engine", "backend")
+    )
+    return f"{finding.claim}{bracketed(*shared)}."

@@ -8,10 +8,11 @@ from wattmark.results.causes import Cause, LimitRatio
 from wattmark.results.grouping import grouped
 from wattmark.results.headlines import is_at_power_limit, quotable
 from wattmark.results.overview import overview_of
+from wattmark.results.result import Result
 from wattmark.results.results import Results
 from wattmark.results.shares import Limit
 from wattmark.results.versus import Versus
-from wattmark.words import amount, bracketed, capitalised, change, joined, listed, number, sentences, some_of
+from wattmark.words import amount, change, joined, listed, number, sentences, some_of
 
 MOST_SYSTEMS = 2  # that get findings of their own against the baseline
 MOST_NAMED = 4
@@ -34,7 +35,7 @@ def why(cause: Cause | None) -> str:
         return (
             f"The likely limit is {cause.kind}, since it follows the measured {_of_limit(cause.ratios[0])}."
         )
-    return f"That lies between the differences in {listed(map(_of_limit, cause.ratios))}."
+    return f"The difference lies between those in {listed(map(_of_limit, cause.ratios))}."
 
 
 def at_power_limit(pair: Versus) -> str:
@@ -130,13 +131,20 @@ def nearest_to_a_limit(results: Results) -> Iterator[Finding]:
     yield Finding("Share of the limit", headline, text, False, Importance.EXPLANATION, evidence, claim=claim)
 
 
+def _at_its_limit(own: list[Result]) -> str:
+    node = own[0].record.node
+    limits_w = {gpu.power_limit_w for gpu in node.gpus} if node else set()
+    watts = f"{limit_w:,.0f} W" if len(limits_w) == 1 and (limit_w := limits_w.pop()) else ""
+    return f"{system(own[0], watts)} reaches it in {some_of(map(work, own), MOST_NAMED + 1)}."
+
+
 def power_limits(results: Results) -> Iterator[Finding]:
-    capped = filter(is_at_power_limit, quotable(results.shown))
-    for own in grouped(capped, lambda result: result.system):
-        node, works = own[0].record.node, list(dict.fromkeys(map(work, own)))
-        limits_w = {gpu.power_limit_w for gpu in node.gpus} if node else set()
-        watts = f"{limit_w:,.0f} W" if len(limits_w) == 1 and (limit_w := limits_w.pop()) else ""
-        claim = f"{system(own[0])} runs at its power limit{bracketed(watts)} in {some_of(works, MOST_NAMED)}"
-        text = f"{claim}. The GPU then lowers its clock, which is normal under heavy load."
-        headline = capitalised(joined("at its limit", watts, joint=" of "))
-        yield Finding("Power limit", headline, text, False, Importance.HARDWARE, claim=claim)
+    if systems := grouped(filter(is_at_power_limit, quotable(results.shown)), lambda result: result.system):
+        names = some_of((system(own[0]) for own in systems), MOST_NAMED)
+        claim = f"Some work runs at the power limit of {names}"
+        text = sentences(
+            f"{claim}.",
+            *map(_at_its_limit, systems[:MOST_NAMED]),
+            "A GPU then lowers its clock, which is normal under heavy load.",
+        )
+        yield Finding("Power limit", "Reached", text, False, Importance.HARDWARE, claim=claim)

@@ -18,7 +18,7 @@ from wattmark.findings.wording import (
     with_range,
     work,
 )
-from wattmark.results.cost import JOULES_A_KWH, PRICE_UNITS, Cost, price_words
+from wattmark.results.cost import JOULES_A_KWH, PRICE_UNITS, Cost, batches_of, price_words
 from wattmark.results.grouping import grouped
 from wattmark.results.headlines import is_preferred
 from wattmark.results.overview import overview_of
@@ -35,7 +35,9 @@ from wattmark.words import (
     amount,
     batch_for,
     bracketed,
+    change,
     clipped,
+    counted,
     energy_amount,
     number,
     sentences,
@@ -116,7 +118,18 @@ def _for_its_energy(pair: Versus) -> str:
     return f", on {abs(ratio - 1):.0%} {'less' if ratio < 1 else 'more'} energy"
 
 
-def _explained(results: Results, finding: Finding) -> Finding:
+def _elsewhere(results: Results, pair: Versus, fields: list[Field]) -> str:
+    """The fastest setting may flatter the winner. A program with axes has its tally in place of this."""
+    by_system = ({each.result.system: each.result for each in own} for own in fields)
+    both = ((own.get(pair.base.system), own.get(pair.other.system)) for own in by_system)
+    others = (versus(a, b, results.study.tolerance) for a, b in both if a and b and b is not pair.other)
+    if pair.other.axes or not (ratios := sorted(each.speed.value.median for each in others)):
+        return ""
+    span = " to ".join(dict.fromkeys(map(change, (ratios[0], ratios[-1]))))
+    return f"In {counted(len(ratios), 'other setting')}, the difference is {span}."
+
+
+def _explained(results: Results, finding: Finding, fields: list[Field]) -> Finding:
     """A ranking of two systems, with their energy for the same work and the likely limit."""
     first, second = (each.result for each in finding.evidence[:2])
     pair = versus(second, first, results.study.tolerance)
@@ -130,7 +143,14 @@ def _explained(results: Results, finding: Finding) -> Finding:
         )
     scope = f"The energy is from {POWER_SCOPES[pair.scope]}." if energy and pair.scope else ""
     claim = finding.claim + energy
-    text = sentences(f"{claim}.", finding.detail, why(cause), at_power_limit(pair), scope)
+    text = sentences(
+        f"{claim}.",
+        finding.detail,
+        why(cause),
+        _elsewhere(results, pair, fields),
+        at_power_limit(pair),
+        scope,
+    )
     is_explained = cause and cause.kind in ("arithmetic", "memory")
     importance = min(finding.importance, Importance.EXPLANATION) if is_explained else finding.importance
     return replace(finding, text=text, claim=claim, also_tells=told, importance=importance)
@@ -149,7 +169,7 @@ def between_systems(results: Results, subject: Subject) -> Iterator[Finding]:
     for index, field in enumerate(shown):
         finding = ranked_of(topic, field, every, tolerance, baseline)
         finding = replace(finding, importance=subject.detail_importance if index else subject.importance)
-        yield _explained(results, finding) if finding.ratio or len(field) == 2 else finding
+        yield _explained(results, finding, every) if finding.ratio or len(field) == 2 else finding
     if apart := not_ranked(topic, evidence, every):
         yield replace(apart, importance=subject.detail_importance if shown else subject.importance)
 
@@ -208,7 +228,9 @@ def _bill(cost: Cost, currency: str, importance: Importance) -> Finding:
     """A run of a user's program may cost a millionth of a cent, or hundreds."""
     result, each = cost.result, cost.bill(cost.joules_each)
     assert each and cost.joules_each
-    batch, count = batch_for(each.median) if result.workload.is_users_program else ("a million", 1e6)
+    batch, count = (
+        batch_for(each.median) if result.workload.is_users_program else batches_of([cost])[cost.counted]
+    )
     joules, what = count * cost.joules_each.median, things(batch, cost.counted)
     energy = (
         energy_amount(joules) if result.workload.is_users_program else amount(joules / JOULES_A_KWH, "kWh")

@@ -6,6 +6,7 @@ from wattmark.plots.looks import GREY, Look, guide
 from wattmark.plots.model import Bar, Chart, ChartRow
 from wattmark.plots.scales import Scale
 from wattmark.plots.svg import HATCH, LINE_PT, SMALLEST_TYPE_PT, Canvas, height_pt, width_pt, wrapped
+from wattmark.words import joined
 
 BOLD = 1.14  # bold type is so much wider
 LONGEST_NAME_PT, LONGEST_REMARK_PT, SHORTEST_COLUMN_PT, GAP_PT = 200, 170, 130, 10
@@ -66,7 +67,9 @@ class ChartPainter:
         room = (self._width if self._is_stacked else self._names_pt - GAP_PT) + 0.1
         name = wrapped(row.name, room / BOLD)
         if self._is_stacked:
-            detail = "; ".join(filter(None, [row.detail, *row.remark.splitlines()]))
+            remark, heading = ", ".join(row.remark.splitlines()), self._chart.remark_heading
+            is_headed = remark and heading and row in next(iter(self._sections.values()))
+            detail = joined(row.detail, f"{heading}: {remark}" if is_headed else remark, joint="\n")
             return name, wrapped(detail, room, SMALLEST_TYPE_PT), ""
         remark = row.remark and wrapped(row.remark, self._remarks_pt - GAP_PT + 0.1, SMALLEST_TYPE_PT)
         return name, wrapped(row.detail, room, SMALLEST_TYPE_PT), remark
@@ -160,6 +163,7 @@ class ChartPainter:
                         WHISKER, (low, y - 2), (low, y + 2), (low, y), (high, y), (high, y + 2), (high, y - 2)
                     )
             is_left, ink = value.median < chart.origin, GREY if bar.is_faint else "black"
+            # Among markers, only the outermost have room for their numbers.
             if not chart.as_markers or value.median == medians[0 if is_left else -1]:
                 medians[0 if is_left else -1] = float("nan")
                 x, anchor = (low - 4, "end") if is_left else (high + 4, "start")

@@ -117,7 +117,9 @@ class _Ratios:
 
     def axis(self, label: str) -> Axis:
         return Axis(
-            f"{label}, {TIMES if self.is_log else '%'}", self.is_log, (0.9, 1.1) if self.is_log else (-5, 5)
+            f"{label},\N{NO-BREAK SPACE}{TIMES if self.is_log else '%'}",
+            self.is_log,
+            (0.9, 1.1) if self.is_log else (-5, 5),
         )
 
 

@@ -7,7 +7,7 @@ from wattmark.plots.model import Plot
 from wattmark.plots.panels import bars, problems, side_by_side
 from wattmark.plots.subject import Subject, Value, fewest_and_most_gpus, is_own, one_batch_each
 from wattmark.records.flags import DID_NOT_TRAIN
-from wattmark.results.cost import Cost
+from wattmark.results.cost import Cost, batches_of
 from wattmark.results.grouping import grouped
 from wattmark.results.result import WHOLE_NODE, Consumption, PowerScope, Result, in_one_scope
 from wattmark.study.config import Study
@@ -122,8 +122,10 @@ def per_watt(subject: Subject) -> Plot:
     title = title if any(power.per_watt for power in powers.values()) else title.replace("W", "mean power", 1)
     if len({power.scope for power in powers.values()}) > 1:
         title += " (marked: power of another scope)"
-    caption = "The rate for each watt over the same timed steps, on the fewest GPUs and on the most."
-    caption = "The mean power, on the fewest GPUs and on the most." if title.startswith("mean") else caption
+    caption = (
+        "The mean power" if title.startswith("mean") else "The work done for each watt, where more is better"
+    )
+    caption += ", on the fewest GPUs and on the most." if len({each.devices for each in powers}) > 1 else "."
     parts = [part for own in found for part in _uncrowded(own, "engine", "xla", "devices")]
     panels = side_by_side(parts) if subject.workload.is_users_program else list(map(bars, parts))
     return Plot(title, caption, panels, [*notes, more])
@@ -143,6 +145,7 @@ def _fullest(costs: Iterable[Cost]) -> list[Cost]:
 
 def _cost_values(subject: Subject, priced: list[Cost], powered: list[Cost]) -> Iterator[Value]:
     study, currency = subject.study.study, subject.study.study.currency or ""
+    batches = batches_of(powered)
     for cost in dict.fromkeys([*priced, *powered]):
         result, row = cost.result, cost_row(study, cost)
         if cost in priced and (rate := cost.per_price_share):
@@ -151,11 +154,11 @@ def _cost_values(subject: Subject, priced: list[Cost], powered: list[Cost]) -> I
             unit = f"{result.unit.total} for each {currency or 'unit of money'} (higher is better)"
             yield Value(result, rate.flagged(result.flags), unit, text, row)
         if cost in powered and (kwh := cost.kwh_per_million):
-            bill = (
-                f"costing {amount(cost.cost_per_million.median, currency)}" if cost.cost_per_million else ""
-            )
+            batch, count = batches[cost.counted]
+            kwh, money = kwh.scaled(count / 1e6), cost.bill(cost.joules_each, count)
+            bill = f"costing {amount(money.median, currency)}" if money else ""
             text = joined(number(kwh.median) + scope_mark(cost.power, (each.power for each in powered)), bill)
-            unit = in_scope(f"kWh for a million {result.unit.counted}", cost.power) + " (lower is better)"
+            unit = in_scope(f"kWh for {batch} {result.unit.counted}", cost.power) + " (lower is better)"
             yield Value(result, kwh.flagged(result.flags), unit, text, row)
 
 

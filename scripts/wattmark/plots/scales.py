@@ -63,7 +63,9 @@ def _values(panel: Panel) -> Iterator[tuple[Axis, list[float]]]:
     elif isinstance(panel, Lines):
         points = [point for curve in panel.curves for point in curve.points]
         yield panel.x, [x for x, _ in points]
-        yield panel.y, [end for _, y in points for end in (y.low, y.high)]
+        ends = [end for _, y in points for end in (y.low, y.high)]
+        # A log axis has no zero, so over a short span it would make a small difference look large.
+        yield panel.y, [*ends, max(ends) / 4] if ends and panel.y.is_log and not panel.y.ticks else ends
     elif isinstance(panel, Grid):
         yield panel.axis, [cell.value for cell in panel.cells.values() if cell.value is not None]
     elif isinstance(panel, Field):

@@ -179,7 +179,9 @@ def rates(
         else:  # each variant's systems stand together
             variants = grouped(own, lambda value: tuple(map(value.result.get, within)))
             panels.append(bars([value for same in variants for value in same], is_log))
-    caption = "The kernel's rate in each of its variants. A panel holds one size of problem."
+    caption = (
+        f"The rate for each number of {along}." if along else "The rate of each system, where more is better."
+    )
     return Plot(_units(values), caption, panels, [more])
 
 

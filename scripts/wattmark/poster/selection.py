@@ -41,7 +41,7 @@ def _in_its_order(own: list[Plot]) -> list[Plot]:
 
 
 def wanted(plots: list[Plot], leading: list[Finding]) -> list[Plot]:
-    """The overview, any fault, what the config asked for, what the findings rest on, and each workload in turn."""
+    """The overview, any fault, what the findings rest on, what was asked for, and each workload in turn."""
     workloads = list(map(_in_its_order, grouped((p for p in plots if p.kind), lambda p: (p.subject, p.kind))))
     chosen = [plot for plot in plots if plot.stem == OVERVIEW]
     for own in workloads:
@@ -118,7 +118,7 @@ def growing(plot: Plot, quoted: Collection[Result] = ()) -> Iterator[Plot]:
     rest = list(range(len(sets)))
 
     def merit(index: int) -> tuple[float, ...]:
-        """A fault, what its caption quotes, then what most systems share: first the plainest, later the fastest."""
+        """A fault, what is quoted, then what most systems share: first the plainest, later the fastest."""
         best = max((result.merit for result in results[index]), default=0) if is_later else 0
         if any(result.axes for result in results[index]):  # the findings quote a program's last problem
             best = index

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from wattmark.findings import all_findings
-from wattmark.findings.choosing import few
+from wattmark.findings.choosing import caption_of, few
 from wattmark.plots import render
 from wattmark.plots.catalogue import plots_of
 from wattmark.plots.model import OVERVIEW, Plot
@@ -108,7 +108,7 @@ class Sheet:
 
     def _caption(self, plot: Plot) -> str:
         finding = selection.finding_of(plot, self._found)
-        return shortened(f"{finding.claim}.", self._results) if finding else plot.caption
+        return shortened(caption_of(finding, len(plot.panels)), self._results) if finding else plot.caption
 
     def _versions(self, plot: Plot, most: int, states_protocol: bool) -> list[Tile]:
         """With one setting, with two, and so on."""
@@ -134,7 +134,7 @@ class Sheet:
         return list(filter(None, versions))
 
     def _choose(self) -> tuple[list[Tile], float]:
-        """Each plot that fits with one setting, and then their further settings. With the size of their type."""
+        """Each plot that fits with one setting, then their further settings; and the size of their type."""
         candidates = self._candidates()
         room = self._room([tile for versions in candidates for tile in versions], shown=[], zoom=1)
         needed = range(len(candidates))[: None if self._results.study.poster.panels else NEEDED_PLOTS]

@@ -15,9 +15,9 @@ from wattmark.records.store import IMPORTED_SERIES, Run
 from wattmark.report.grid import Grid, Row, grid
 from wattmark.results.grouping import grouped
 from wattmark.results.results import Results
-from wattmark.results.systems import cpu_settings, stated_hardware
+from wattmark.results.systems import cpu_settings, gpu_libraries, stated_hardware
 from wattmark.study.config import Study
-from wattmark.words import counted, gibibytes, joined
+from wattmark.words import counted, gibibytes, joined, software_name
 from wattmark.workloads.base import PROGRAM_VERSION
 
 
@@ -67,7 +67,9 @@ def _software(runs: list[Run]) -> Iterator[Row]:
     users = defaultdict(set)
     for record in (run.record for run in runs if run.record.software or run.record.environment):
         versions = ", ".join(
-            f"{name} {version}" for name, version in record.software.items() if name != PROGRAM_VERSION
+            f"{software_name(name)} {version}"
+            for name, version in record.software.items()
+            if name != PROGRAM_VERSION
         )
         variables = " ".join(f"{name}={value}" for name, value in record.environment.items())
         users[record.software.get(PROGRAM_VERSION), versions, variables].add(record.point.workload)
@@ -129,7 +131,8 @@ def systems(results: Results) -> Grid | None:
         row: Row = {"System": system.label, "Name": "" if system.name == system.label else system.name}
         row["Nodes"] = next((len(each.members) for each in results.fleets if each.system is system), None)
         row |= {"CPU": hardware.cpu, "GPU": hardware.gpus, "GPUs": hardware.gpu_count}
-        row |= {"Driver": hardware.driver, joined("Price", results.study.currency): system.config.price}
+        row |= {"Driver": hardware.driver, "Libraries": gpu_libraries(system)}
+        row |= {joined("Price", results.study.currency): system.config.price}
         rows.append(row | {"Runs": _origins(system.runs) or "none yet"})
     return grid("Systems", rows)
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from wattmark.findings.wording import setting_words, system
 from wattmark.records.flags import FLAGS, in_words
 from wattmark.records.units import Unit
-from wattmark.report.grid import Grid, Row, grid
-from wattmark.results.case import COLUMN_SETTINGS, held_text
-from wattmark.results.cost import Cost
+from wattmark.report.grid import WORDS, Grid, Row, grid
+from wattmark.results.case import COLUMN_SETTINGS, held_text, plain_text
+from wattmark.results.cost import Cost, batches_of
 from wattmark.results.energy import energies_by, energies_of
 from wattmark.results.grouping import grouped
 from wattmark.results.links import Link
@@ -25,13 +25,14 @@ from wattmark.workloads.base import AUTO
 MOST_OTHER_ROWS = 2_000
 NO_FAULT = ("skipped", "out_of_memory")
 STATUSES = {"ok": "finished", **FAILURES, **{status: FLAGS[status] for status in NO_FAULT}}
+BURSTS = "A burst is a window too brief for its power to be measured, and can be faster than sustained work."
 _PRIVATE = ("env", "setup")
 
 
 def _setting(case: Result | Sample) -> Row:
     words = setting_words(case) | {"burst": "burst" if case.is_burst else "", "batch_size": ""}
     text = joined(
-        "" if "mode" in case.axes else (case.get("mode") or "").replace("_", " "),
+        "" if "mode" in case.axes else plain_text(case.workload, {"mode": case.get("mode")}),
         *words.values(),
         f"{case.devices} logical devices" if case.is_on_logical_devices else "",
         "" if case.card is None else f"on GPU {case.card}",
@@ -42,15 +43,16 @@ def _setting(case: Result | Sample) -> Row:
     return {"Setting": text, "GPUs": None if case.is_cpu else case.devices, "Batch": batch}
 
 
-def _point(case: Result | Sample, series: int | None = None) -> Row:
-    return {"System": system(case), "Series": series, "Workload": case.name, **_setting(case)}
+def point_cells(case: Result | Sample, series: int | None = None) -> Row:
+    cells: Row = {"System": system(case), "Series": series, "Workload": case.title, **_setting(case)}
+    return cells | {WORDS: f"{case.system.name} {case.name} {case.title}"}
 
 
 def _unit(unit: Unit) -> str:
     return f"{unit.text} (lower is better)" if unit.better == "lower" else unit.text
 
 
-def _spread(metric: Measurement | None) -> Row:
+def spread_cells(metric: Measurement | None) -> Row:
     value = metric.value if metric else None
     several = value if value and value.repeats != 1 else None
     return {
@@ -102,7 +104,7 @@ def _flags(flags: frozenset[str]) -> Row:
     return {"Flags": in_words(flags, "; ")}
 
 
-def _protocol(results: list[Result]) -> Callable[[Result], str]:
+def protocol_of(results: list[Result]) -> Callable[[Result], str]:
     """Where a system ran one setting in several ways: what tells them apart."""
     differing: set[str] = set()
     for twins in grouped(results, lambda r: (r.source, r.headline.name, *_setting(r).values())):
@@ -123,17 +125,18 @@ def _protocol(results: list[Result]) -> Callable[[Result], str]:
 def of_workload(results: list[Result], current: set[Result]) -> tuple[Grid | None, Grid | None, Grid | None]:
     """Its current headline results, their other metrics and bursts, and those that were replaced."""
     main = [result for result in results if not result.is_burst]
-    protocol, has_metrics = _protocol(main), len({result.headline.name for result in main}) > 1
+    protocol, has_metrics = protocol_of(main), len({result.headline.name for result in main}) > 1
     energy = _energy_column(main)
     has_series = len({result.series for result in results if result.source.origin == "measured"}) > 1
 
     def row(result: Result, metric: Measurement) -> Row:
         is_main = metric is result.headline and not result.is_burst
-        cells = _point(result, result.series if has_series else None) | {"Workload": None}
+        cells = point_cells(result, result.series if has_series else None) | {"Workload": None}
         cells["Protocol"] = protocol(result) if is_main else None
         cells["Metric"] = metric.name.replace("_", " ") if has_metrics or not is_main else None
         power = _power(result) | energy(result) if is_main else {}
-        return cells | _spread(metric) | power | _flags(metric.flags)
+        cells[WORDS] = joined(str(cells[WORDS]), *sorted(metric.flags), joint=" ")
+        return cells | spread_cells(metric) | power | _flags(metric.flags)
 
     others = [
         (result, metric)
@@ -141,14 +144,21 @@ def of_workload(results: list[Result], current: set[Result]) -> tuple[Grid | Non
         for metric in result.metrics.values()
         if result in current and metric.value and (result.is_burst or metric is not result.headline)
     ]
+    if len(others) > MOST_OTHER_ROWS:  # the flagged ones are linked to
+        others.sort(key=lambda pair: not pair[1].flags)
+    bursts = BURSTS if any(result.is_burst for result, _ in others) else ""
     left_out = len(others) - MOST_OTHER_ROWS
     more = f"{left_out:,} more rows are in summary.csv." if left_out > 0 else ""
     unused = (
         "A result of today's config, or a newer one, took the place of each. No figure or finding uses them."
     )
     return (
-        grid("Results", (row(each, each.headline) for each in main if each in current)),
-        grid("Other metrics and bursts", (row(*each) for each in others[:MOST_OTHER_ROWS]), more),
+        grid("Results in detail", (row(each, each.headline) for each in main if each in current)),
+        grid(
+            "Other metrics and bursts",
+            (row(*each) for each in others[:MOST_OTHER_ROWS]),
+            sentences(bursts, more),
+        ),
         grid("Replaced results", (row(each, each.headline) for each in main if each not in current), unused),
     )
 
@@ -169,7 +179,11 @@ def links(measured: list[Link]) -> Grid | None:
     rows = []
     for link in measured:
         row: Row = {"System": system(link.result), "From": link.source, "To": link.target, "Kind": link.kind}
-        row |= {"Back end": link.result.backend, "Method": link.method, **_spread(link.result.headline)}
+        row |= {
+            "Back end": link.result.backend,
+            "Method": plain_text(link.result.workload, {"variant": link.method}),
+            **spread_cells(link.result.headline),
+        }
         row |= {"Class": link.link_class, "Finding": sentences(link.finding, link.wiring_fault)}
         rows.append(row | _flags(link.result.flags))
     return grid("Links, one way", rows)
@@ -189,28 +203,34 @@ def _to_solution(costs: list[Cost], currency: str | None) -> Iterator[Row]:
             row: Row = {"For": things(batch, energies[result].counted)}
             row |= {"Energy": count * energies[result].joules.median / size, "Unit": unit}
             row[joined("Electricity", currency)] = count * bills[result] if bills else None
-            yield _point(result) | row | _scope(by_result[result].power) | _flags(result.flags)
+            yield point_cells(result) | row | _scope(by_result[result].power) | _flags(result.flags)
 
 
 def cost(results: Results) -> list[Grid]:
     currency, priced, billed = results.study.currency, list[Row](), list[Row]()
+    batches = batches_of(results.costs)
     for each in sorted(results.costs, key=lambda each: (each.result.workload.rank, each.result.name)):
-        result, bill = each.result, each.cost_per_million
+        result = each.result
         if each.per_price_share:
             money: Row = {
                 f"Rate per 1,000 {currency or 'units of money'}": 1000 * each.per_price_share.median,
                 "Unit": each.rate_unit,
                 "Charged": "" if result.is_cpu else f"{result.devices} of {each.gpus_priced} GPUs",
             }
-            priced.append(_point(result) | money | _flags(result.flags))
+            priced.append(point_cells(result) | money | _flags(result.flags))
         if each.kwh_per_million and not result.workload.is_users_program:
-            energy: Row = {"A million": result.unit.counted, "kWh": each.kwh_per_million.median}
+            batch, count = batches[result.unit.counted]
+            bill = each.bill(each.joules_each, count)
+            energy: Row = {
+                "For": things(batch, result.unit.counted),
+                "kWh": each.kwh_per_million.median * count / 1e6,
+            }
             energy[joined("Electricity", currency)] = bill.median if bill else None
-            billed.append(_point(result) | energy | _scope(each.power) | _flags(result.flags))
+            billed.append(point_cells(result) | energy | _scope(each.power) | _flags(result.flags))
     note = "A run on some of a node's GPUs is charged that share of the node's price."
     workloads = grouped(results.costs, lambda each: each.result.name)
     solved = (row for own in workloads for row in _to_solution(own, currency))
-    grids = grid("Rate for the price", priced, note), grid("Energy for a million", billed)
+    grids = grid("Rate for the price", priced, note), grid("Energy for the work", billed)
     return list(filter(None, [*grids, grid("Energy and cost to solution", solved)]))
 
 
@@ -223,9 +243,9 @@ def peers(checks: list[PeerCheck], title: str, table: str) -> Grid | None:
         card, score, change = each.peer, each.score, each.change_percent
         is_of_a_fleet = subject.result.system.is_fleet
         row: Row = {"System": system(subject.result), "Node": card.host if is_of_a_fleet else None}
-        row |= {"GPU": card.gpu, "Verdict": each.word}
+        row |= {WORDS: subject.result.title, "GPU": card.gpu, "Verdict": each.word}
         row |= {"Against the others, %": change and (round(change, 1) or 0), "Work": subject.describe()}
-        row |= _spread(score.metric if score else None)
+        row |= spread_cells(score.metric if score else None)
         row["GPU power, W"] = score.result.power.gpus_in_use_w if score and score.is_headline else None
         row |= _flags(score.metric.flags if score else frozenset())
         rows.append(row | {"Host": None if is_of_a_fleet else card.host, "PCI address": card.pci_address})
@@ -242,19 +262,10 @@ def references(results: Results) -> tuple[Grid | None, Grid | None]:
         row: Row = {"System": system(result), "Source": own.source, "Credit": own.credit}
         sources.setdefault((result.system.name, own.source), row | {"Licence": own.licence})
     main = (result for result in results.references if not result.is_burst)
-    figures = (_point(each) | _spread(each.headline) | _power(each) | _flags(each.flags) for each in main)
+    figures = (
+        point_cells(each) | spread_cells(each.headline) | _power(each) | _flags(each.flags) for each in main
+    )
     return grid("Sources", sources.values()), grid("Published figures", figures)
-
-
-def flags(results: Results) -> Grid | None:
-    points = {
-        (flag, result.system.name, result.point.key)
-        for result in results.current
-        for metric in result.metrics.values()
-        for flag in metric.flags
-    }
-    counts = Counter(flag for flag, *_ in sorted(points)).most_common()
-    return grid("Flags", ({"Meaning": in_words([f]), "Points": n, "In the CSV files": f} for f, n in counts))
 
 
 def without_a_number(results: Results) -> tuple[Grid | None, Grid | None]:
@@ -268,7 +279,7 @@ def without_a_number(results: Results) -> tuple[Grid | None, Grid | None]:
         lacking, lambda s: (s.system, s.run.node, s.series, s.point.key, s.window_key, s.status, s.notes)
     ):
         last = max(same, key=lambda sample: sample.record.started_at)
-        row = _point(last, last.series) | {"What happened": STATUSES[last.status], "Cause": last.notes}
+        row = point_cells(last, last.series) | {"What happened": STATUSES[last.status], "Cause": last.notes}
         if last.status in NO_FAULT:
             no_fault += [] if last.run.node and row in no_fault else [row]  # once for a fleet
         else:
@@ -291,7 +302,7 @@ def runs(results: Results) -> Grid | None:
     rows = []
     for samples in grouped(results.samples, lambda sample: sample.run.folder):
         first = max(samples, key=lambda sample: (bool(sample.values), not sample.is_burst))
-        row = _point(first, first.series)
+        row = point_cells(first, first.series)
         row["Repeat"] = None if first.stated(first.headline) else first.record.repeat
         row |= {"Status": STATUSES[first.status], "Result": first.values.get(first.headline)}
         row |= {"Unit": _unit(first.units[first.headline]), "Power, W": first.power.node_w}

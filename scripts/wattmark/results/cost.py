@@ -1,6 +1,6 @@
 """The work that the money buys, and the energy and the bill for a piece of that work."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from wattmark.results.energy import as_rate, energy_of, joules_each
@@ -9,7 +9,7 @@ from wattmark.results.result import Consumption, Result
 from wattmark.results.spread import Spread
 from wattmark.results.systems import gpu_count
 from wattmark.study.config import Study
-from wattmark.words import sentences
+from wattmark.words import batch_for, sentences
 
 JOULES_A_KWH = 3.6e6
 PRICE_UNITS = 1000  # a rate is quoted for this much money
@@ -57,6 +57,18 @@ class Cost:
     @property
     def per_price(self) -> Spread | None:
         return self.per_price_share if self.is_whole_node else None
+
+
+def batches_of(costs: Iterable[Cost]) -> dict[str, tuple[str, float]]:
+    """By what is counted: a million of it, or as many more as make the kilowatt-hours an ordinary number."""
+    alike = grouped((each for each in costs if each.joules_each), lambda each: each.counted)
+    kwh = {
+        own[0].counted: [c.joules_each.median / JOULES_A_KWH for c in own if c.joules_each] for own in alike
+    }
+    return {
+        name: max(batch_for(*own), ("a million", 1e6), key=lambda batch: batch[1])
+        for name, own in kwh.items()
+    }
 
 
 def price_words(study: Study) -> str:

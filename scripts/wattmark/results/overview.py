@@ -7,7 +7,7 @@ from functools import cached_property
 
 from wattmark.results.causes import Cause, LimitRatio, cause_of, limit_ratios
 from wattmark.results.grouping import grouped
-from wattmark.results.headlines import by_work, is_preferred
+from wattmark.results.headlines import by_work, is_preferred, quotable
 from wattmark.results.inputs import changed_inputs
 from wattmark.results.pairing import pairs
 from wattmark.results.problems import of_leading_problem, total_merit
@@ -99,7 +99,10 @@ class Overview:
     @cached_property
     def against_baseline(self) -> dict[Result, Versus]:
         """For every result whose work the baseline did too."""
-        return {each.other: each for own in self._by_work for each in own}
+        surveys = [
+            r for r in quotable(self._results.shown) if r.workload.category == "survey" and _is_speed(r)
+        ]
+        return {each.other: each for own in (*self._by_work, self._against_baseline(surveys)) for each in own}
 
     @cached_property
     def between_systems(self) -> list[Setting]:

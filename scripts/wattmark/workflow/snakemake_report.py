@@ -22,6 +22,7 @@ def figures(study: Study, caption_folder: Path) -> list[Any]:
             caption.write_text(re.sub(r"([^\w\s]|_)", r"\\\1", " ".join(plot.caption.split())), "utf-8")
             # A category is also an rST name, and Snakemake fills in its braces.
             category = re.sub(r"[^\w -]|_", " ", plot.section).strip() if plot.kind else "Systems"
-            title = plot.title if plot.kind else plot.subject
+            category = category if plot.subject else plot.section
+            title = plot.title if plot.kind else plot.subject or plot.section
             shown.append(report(str(file), str(caption), category, labels=lambda _, t=title: {"figure": t}))
     return shown
