@@ -21,22 +21,26 @@ _DRAWS = {
 _OF_ONE_FIGURE = {each for own in _DRAWS.values() for each in own}
 
 
+def _results(finding: Finding) -> list[Result]:
+    """Those that it quotes of its own workload, without any limit that it sets them against."""
+    first = finding.evidence[0].result
+    return list(dict.fromkeys(each.result for each in finding.evidence if each.result.name == first.name))
+
+
 def few(found: list[Finding]) -> list[Finding]:
     """Every warning, and the first of the others that add something. A topic's second waits for the rest."""
-    told: set[tuple[Result, str]] = set()
-    for finding in (each for each in found if each.also_tells):
-        told |= {(each.result, what) for each in finding.evidence for what in finding.also_tells}
+    told = {(e.result, what) for finding in found for e in finding.evidence for what in finding.also_tells}
 
-    def adds_something(finding: Finding) -> bool:
-        is_told = finding.evidence and all(
-            (each.result, each.quantity) in told for each in finding.evidence[:1]
-        )
-        is_new = finding.also_tells or finding.importance == Importance.EXPLANATION or not is_told
-        return finding.importance < Importance.UNCLEAR and bool(is_new)
+    def is_told(finding: Finding) -> bool:
+        if not finding.evidence or finding.also_tells:
+            return False
+        first = finding.evidence[0]
+        is_lone = first.quantity != first.result.headline.name or len(_results(finding)) == 1
+        return is_lone and (first.result, first.quantity) in told
 
     seen, turns = Counter[object](), {}
     for index, finding in enumerate(found):
-        if not finding.is_warning and adds_something(finding):
+        if not (finding.is_warning or is_told(finding)) and finding.importance < Importance.UNCLEAR:
             subject = finding.topic, finding.evidence[0].result.work_title if finding.also_tells else ""
             turns[index] = (finding.importance >= Importance.MINOR, seen[subject] > 0)
             seen[subject] += 1
@@ -65,8 +69,6 @@ def caption_of(finding: Finding, panel_count: int) -> str:
     """Beside several panels, it says which of them it is about."""
     if panel_count == 1 or (finding.importance == Importance.EXPLANATION and not finding.ratio):
         return f"{finding.claim}."
-    ours, theirs = (setting_words(each.result) for each in (finding.evidence[0], finding.evidence[:2][-1]))
-    shared = (
-        words for key, words in ours.items() if theirs.get(key) == words and key not in ("engine", "backend")
-    )
-    return f"{finding.claim}{bracketed(*shared)}."
+    ours, *others = map(setting_words, _results(finding)[:2])
+    shared = (words for key, words in ours.items() if all(each.get(key) == words for each in others))
+    return f"{finding.claim}{bracketed(*(words for words in shared if words not in finding.claim))}."

@@ -158,10 +158,10 @@ def parallel_scaling(results: Results, subject: Subject) -> Iterator[Finding]:
             result, many, few = end.result, Evidence.of(end.result), Evidence.of(end.base)
             share = parallel_efficiency(end, axis)
             ideal = few.value.scaled(ideal_speed_up(end, axis) ** result.unit.sign)
-            claim = f"{work(result)} on {system(result)} is {number(end.value.median)} times as fast with "
-            claim += f"{axis} = {result.get(axis)} as with {end.base.get(axis)}"
+            claim = f"{work(result)} on {system(result)} reaches {share.median:.1f}% of ideal scaling "
+            claim += f"with {axis} = {result.get(axis)}"
             text = sentences(
-                f"{claim}. That is {share.median:.1f}% of ideal scaling:",
+                f"{claim}. It is {number(end.value.median)} times as fast as with {end.base.get(axis)}:",
                 f"{with_range(many.value, many.unit)} against {with_range(few.value)}"
                 f"{bracketed('' if result.is_cpu else devices(result), settings(result, but=[axis]))}.",
                 near_ideal(ideal, many),

@@ -99,11 +99,16 @@ def contrast(
     figures = joined(figures, "where lower is better" if first.sign < 0 and first.quantity != JOULES else "")
     if verdict.word != "slower":
         reason = verdict.reason or f"within the tolerance of {tolerance_percent:g}%"
+        why = (
+            f"That is {reason}"
+            if reason.startswith(("within", "inside"))
+            else f"No difference is claimed: {reason}"
+        )
         claim = f"{sides[first]} and {sides[second]} show no clear difference in {work(first.result)}"
         claim += {JOULES: ", in energy", "per_watt": ", per watt", "per_price": ", for the price"}.get(
             first.quantity, ""
         )
-        text = sentences(f"{claim}. {place}, they give {figures} ({reason}).", doubts(*pair))
+        text = sentences(f"{claim}. {place}, they give {figures}. {why}.", doubts(*pair))
         return Finding(topic, "No clear difference", text, evidence=pair, claim=claim)
     ratio = (first.value.median / second.value.median) ** first.sign
     claim = _claim(sides[first], sides[second], first, ratio)

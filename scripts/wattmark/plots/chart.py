@@ -19,13 +19,9 @@ LINE, GRID_LINE, WHISKER = (
 STRIPE, FAINT = "#F3F5F8", 0.3
 
 
-def _rows(chart: Chart) -> list[ChartRow]:
-    return [row for rows in chart.sections.values() for row in rows]
-
-
 def _word_widths(chart: Chart) -> tuple[float, float]:
     """Of the names, and of the remarks."""
-    rows = _rows(chart)
+    rows = chart.all_rows
     names = max(
         BOLD * width_pt(*(row.name for row in rows)),
         width_pt(*(r.detail for r in rows), size=SMALLEST_TYPE_PT),
@@ -45,7 +41,7 @@ class ChartPainter:
     def __init__(self, chart: Chart, scales: dict[str, Scale], width: float) -> None:
         self._chart, self._width, self._scales = chart, width, [scales[axis.label] for axis in chart.axes]
         self._is_stacked = width < least_width(chart) - 1
-        self._names_pt, self._remarks_pt = (0, 0) if self._is_stacked else _word_widths(chart)
+        self._names_pt, self._remarks_pt = (0.0, 0.0) if self._is_stacked else _word_widths(chart)
         self._column_pt = (width - self._names_pt - self._remarks_pt) / len(chart.axes)
         self._headings = [wrapped(axis.label, self._column_pt / BOLD) for axis in chart.axes]
         self._top = max(map(height_pt, self._headings)) + (LINE_PT if chart.hints else 0) + TICKS_PT
@@ -54,7 +50,7 @@ class ChartPainter:
 
     def _span(self, column: int) -> tuple[float, float]:
         """Where its axis starts and how long it is, with room for the words at either end of a bar."""
-        bars = [bar for row in _rows(self._chart) for bar in row.cells[column] if bar.value]
+        bars = [bar for row in self._chart.all_rows for bar in row.cells[column] if bar.value]
         left = [bar.text for bar in bars if bar.value and bar.value.median < self._chart.origin]
         before, after = width_pt(*left) + 8, width_pt(*(bar.text for bar in bars)) + 12
         return self._names_pt + column * self._column_pt + before, self._column_pt - before - after
@@ -83,10 +79,10 @@ class ChartPainter:
     @property
     def least_height(self) -> float:
         headings = (LINE_PT + 2 * PADDING_PT) * (len(self._sections) - 1)
-        return self._top + headings + sum(map(self._row_pt, _rows(self._chart))) + 2
+        return self._top + headings + sum(map(self._row_pt, self._chart.all_rows)) + 2
 
     def draw(self, canvas: Canvas, height: float) -> None:
-        spare = (height - self.least_height) / len(_rows(self._chart))
+        spare = (height - self.least_height) / len(self._chart.all_rows)
         under, y = canvas.at(0, 0), self._top
         self._head(canvas)
         for index, (heading, rows) in enumerate(self._sections.items()):

@@ -89,6 +89,10 @@ class Chart(Panel):
     guides: Sequence[float] = ()  # values to mark down the first column
     as_markers: bool = False  # where a cell has too many bars
 
+    @property
+    def all_rows(self) -> list[ChartRow]:
+        return [row for rows in self.sections.values() for row in rows]
+
 
 @dataclass(frozen=True)
 class Curve:

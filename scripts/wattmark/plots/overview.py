@@ -39,20 +39,13 @@ def _capped(name: str, *results: Result) -> str:
     return f"{name} {CAPPED}" if any(map(is_at_power_limit, results)) else name
 
 
-def _capped_note(chart: Chart) -> str:
-    is_marked = any(row.name.endswith(CAPPED) for rows in chart.sections.values() for row in rows)
-    return f"{CAPPED} A GPU ran at its power limit." if is_marked else ""
-
-
-def _without_one_gpu(chart: Chart) -> tuple[Chart, str]:
+def _without_one_gpu(chart: Chart) -> Chart:
     """What every row would repeat is said once, in a note."""
-    if any(result.devices > 1 or result.is_cpu for result in chart.results):
-        return chart, ""
     sections = {
         heading: [replace(row, detail=row.detail.removeprefix("1 GPU").removeprefix(", ")) for row in rows]
         for heading, rows in chart.sections.items()
     }
-    return replace(chart, sections=sections), "All ran on one GPU."
+    return replace(chart, sections=sections)
 
 
 def _whose(result: Result) -> str:
@@ -177,7 +170,9 @@ def _absent_note(results: Results, overview: Overview, pairs: list[Versus]) -> s
         (clipped(own[0].work_title, 30) for own in overview.works if own[0].work_title not in compared), 4
     )
     lacking = joined(absent, works, joint="; ")
-    return lacking and f"Not shown, for want of the same work on the baseline and another system: {lacking}."
+    return (
+        lacking and f"Not compared, for want of the same work on the baseline and another system: {lacking}."
+    )
 
 
 def _ratio_plot(
@@ -190,8 +185,11 @@ def _ratio_plot(
     works = [pair for own in shown for pair in own]
     pairs = [*works, *(each.versus for each in limits)]
     others = {pair.other.source: pair.other for pair in pairs}
-    medians = [f.value.median for pair in pairs for f in (pair.speed, pair.energy) if f]
-    is_log = min(medians) < WIDEST_IN_PERCENT[0] or max(medians) > WIDEST_IN_PERCENT[1]
+    spreads = [factor.value for pair in pairs for factor in (pair.speed, pair.energy) if factor]
+    is_log = (
+        min(each.low for each in spreads) < WIDEST_IN_PERCENT[0]
+        or max(each.high for each in spreads) > WIDEST_IN_PERCENT[1]
+    )
     ratios = _Ratios(is_log, len(others) > MOST_CURVES)
     by_limit = grouped(limits, lambda each: each.base.key)
     work_rows = [_work_row(overview, own, ratios) for own in shown]
@@ -270,24 +268,32 @@ def _nominal_row(limit: Limit, is_one_system: bool) -> ChartRow:
     )
 
 
-def _share_plot(overview: Overview) -> Plot | None:
-    has_shares = any(share for _, share in overview.against_limits)
+def _share_plot(overview: Overview, is_scaling_only: bool = False) -> Plot | None:
+    has_shares = not is_scaling_only and any(share for _, share in overview.against_limits)
+    measured = [] if is_scaling_only else overview.limits
     singles = sorted(
         overview.against_limits if has_shares else [],
         key=lambda pair: -pair[1].percent.median if pair[1] else 0,
     )
     scaled = sorted(overview.against_ideal, key=lambda end: -end.value.median)
-    if not (singles or scaled or any(limit.nominal for limit in overview.limits)):
+    if not (singles or scaled or any(limit.nominal for limit in measured)):
         return None
     count, singles, scaled = len(singles) + len(scaled), singles[:MOST_ROWS], scaled[:MOST_ROWS]
     used = {each for _, share in singles if share for each in share.rests_on}
-    limits = [each for each in overview.limits if not each.is_a_workload or each.result in used][:MOST_ROWS]
+    limits = [each for each in measured if not each.is_a_workload or each.result in used][:MOST_ROWS]
     shown = [*(result for result, _ in singles), *(end.result for end in scaled), *(e.result for e in limits)]
     is_one = len({result.source for result in shown}) == 1
     sections: dict[str, Sequence[ChartRow]] = {
         "Workloads": [_share_row(r, s and s.percent, _of(r, s), _setting(r), is_one) for r, s in singles],
         "Scaling": [
-            _share_row(e.result, e.value, "limit: ideal scaling", _setting(e.result), is_one) for e in scaled
+            _share_row(
+                e.result,
+                e.value,
+                "limit: ideal scaling" if singles or limits else "",
+                _setting(e.result),
+                is_one,
+            )
+            for e in scaled
         ],
         LIMITS: [_nominal_row(limit, is_one) for limit in limits],
     }
@@ -307,7 +313,12 @@ def _share_plot(overview: Overview) -> Plot | None:
         title="",
         results=shown,
         rows=rows,
-        axes=[Axis("Share of the limit, %", includes=(0, 100))],
+        axes=[
+            Axis(
+                "Share of the limit, %" if singles or limits else "Share of ideal scaling, %",
+                includes=(0, 100),
+            )
+        ],
         sections=sections,
         remark_heading="Result",
         guides=[100],
@@ -326,19 +337,38 @@ def _share_plot(overview: Overview) -> Plot | None:
     return Plot(title, caption, [chart], notes)
 
 
-def overview(results: Results) -> Plot | None:
-    """None where there is nothing to set a result against."""
+def _plot(results: Results) -> Plot | None:
     found = overview_of(results)
     if found.between_systems or found.limit_ratios:
-        plot: Plot | None = _ratio_plot(results, found, found.between_systems, found.limit_ratios)
-    elif found.between_choices and not any(share for _, share in found.against_limits):
-        plot = _ratio_plot(results, found, found.between_choices, [])
-    else:
-        plot = _share_plot(found)
-    if plot is None:
+        plot = _ratio_plot(results, found, found.between_systems, found.limit_ratios)
+        # A system that shares no work with the baseline can still be set against itself.
+        unseen = {end.result.system for end in found.against_ideal} - {each.system for each in plot.results}
+        scaling = _share_plot(found, is_scaling_only=True) if unseen else None
+        return (
+            replace(
+                plot,
+                title=f"{plot.title}, and how each system scales",
+                panels=[*plot.panels, *scaling.panels],
+            )
+            if scaling
+            else plot
+        )
+    if found.between_choices and not any(share for _, share in found.against_limits):
+        return _ratio_plot(results, found, found.between_choices, [])
+    return _share_plot(found)
+
+
+def overview(results: Results) -> Plot | None:
+    """None where there is nothing to set a result against."""
+    if not (plot := _plot(results)):
         return None
-    (chart,) = plot.panels
-    assert isinstance(chart, Chart)
-    chart, where = _without_one_gpu(chart)
-    notes = list(filter(None, [where, *plot.notes, _capped_note(chart)]))
-    return replace(plot, name=OVERVIEW, section="Overview", panels=[chart], notes=notes)
+    charts = [panel for panel in plot.panels if isinstance(panel, Chart)]
+    is_one_gpu = all(result.devices == 1 and not result.is_cpu for result in plot.results)
+    is_capped = any(row.name.endswith(CAPPED) for chart in charts for row in chart.all_rows)
+    notes = [
+        "All ran on one GPU." if is_one_gpu else "",
+        *plot.notes,
+        f"{CAPPED} A GPU ran at its power limit." if is_capped else "",
+    ]
+    panels = list(map(_without_one_gpu, charts)) if is_one_gpu else charts
+    return replace(plot, name=OVERVIEW, section="Overview", panels=panels, notes=list(filter(None, notes)))

@@ -58,7 +58,7 @@ def _values(panel: Panel) -> Iterator[tuple[Axis, list[float]]]:
         yield panel.axis, [end for bar in panel.bars if bar.value for end in (bar.value.low, bar.value.high)]
     elif isinstance(panel, Chart):
         for column, axis in enumerate(panel.axes):
-            bars = (bar for rows in panel.sections.values() for row in rows for bar in row.cells[column])
+            bars = (bar for row in panel.all_rows for bar in row.cells[column])
             yield axis, [end for bar in bars if bar.value for end in (bar.value.low, bar.value.high)]
     elif isinstance(panel, Lines):
         points = [point for curve in panel.curves for point in curve.points]

@@ -6,7 +6,7 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-from wattmark.findings import all_findings
+from wattmark.findings import Finding, all_findings
 from wattmark.findings.choosing import caption_of, few
 from wattmark.plots import render
 from wattmark.plots.catalogue import plots_of
@@ -25,6 +25,7 @@ LEAST_TYPE_PT, USUAL_TYPE_PT = (
     14,
     18,
 )  # the least is for a study that would otherwise lose a plot that it needs
+SPARE_TYPE_PT = 2  # a further setting is added only if the type could then be this much larger
 NEEDED_PLOTS = 3
 TABLE = "table"  # in the config's `panels`
 ZOOMS = (1.15, 1.3, 1.5, 1.75, 2.0)  # of all type, where a small study leaves room
@@ -106,18 +107,21 @@ class Sheet:
             f"There is no room for {some_of(crowded)}." if crowded else "",
         )
 
-    def _caption(self, plot: Plot) -> str:
-        finding = selection.finding_of(plot, self._found)
-        return shortened(caption_of(finding, len(plot.panels)), self._results) if finding else plot.caption
-
-    def _versions(self, plot: Plot, most: int, states_protocol: bool) -> list[Tile]:
-        """With one setting, with two, and so on."""
-        finding, plot = selection.finding_of(plot, self._found), selection.on_one_axis(plot)
+    def _versions(self, plot: Plot, most: int, states_protocol: bool, unused: list[Finding]) -> list[Tile]:
+        """With one setting, with two, and so on. A finding is the caption of one figure only."""
+        finding, plot = selection.finding_of(plot, unused), selection.on_one_axis(plot)
         quoted = [each.result for each in finding.evidence[:2]] if finding else []
-        return [
-            plot_tile(part, len(part.panels) == len(plot.panels), states_protocol, self._caption(part))
-            for part in itertools.islice(selection.growing(plot, quoted), most)
-        ]
+        if finding:
+            unused.remove(finding)
+
+        def tile(part: Plot) -> Tile:
+            is_shown = set(quoted) <= set(part.results)
+            caption = caption_of(finding, len(part.panels)) if finding and is_shown else part.caption
+            is_whole = len(part.panels) == len(plot.panels)
+            return plot_tile(part, is_whole, states_protocol, shortened(caption, self._results))
+
+        parts = [plot] if plot.stem == OVERVIEW else itertools.islice(selection.growing(plot, quoted), most)
+        return list(map(tile, parts))
 
     def _candidates(self) -> list[list[Tile]]:
         if names := self._results.study.poster.panels:
@@ -128,8 +132,10 @@ class Sheet:
         # A protocol that every plot shares is stated once, under the method.
         states_protocol = len({plot.protocol for plot in wanted if plot} - {""}) > 1
         most, table = 4 if len(wanted) <= FEW_PLOTS else 2, table_tile(self._results)
+        unused = list(self._found)
         versions = (
-            self._versions(p, most, states_protocol) if p else [table] if table else [] for p in wanted
+            self._versions(p, most, states_protocol, unused) if p else [table] if table else []
+            for p in wanted
         )
         return list(filter(None, versions))
 
@@ -140,10 +146,10 @@ class Sheet:
         needed = range(len(candidates))[: None if self._results.study.poster.panels else NEEDED_PLOTS]
         for type_pt in (USUAL_TYPE_PT, LEAST_TYPE_PT):
             chosen: dict[int, Tile] = {}
-            for step in itertools.zip_longest(*candidates):
+            for turn, step in enumerate(itertools.zip_longest(*candidates)):
                 for place, tile in enumerate(step):
                     trial = dict(sorted((chosen | {place: tile}).items()))
-                    if tile and room.holds(list(trial.values()), type_pt):
+                    if tile and room.holds(list(trial.values()), type_pt + (SPARE_TYPE_PT if turn else 0)):
                         chosen = trial
             if chosen.keys() >= set(needed):
                 break

@@ -86,7 +86,11 @@
     let wiring = if system.diagram != none { layout(area => diagram(system.diagram, area.width)) }
     let facts = system.facts.map(words => wrapped(text(size, muted, words)))
     let words = stack(spacing: 0.6 * size, v(2pt) + shrunk(1.22 * size, 3.6 * size, name), ..facts, ..remarks)
-    if count <= 2 and wiring != none {
+    // One host with one GPU has no wiring to show.
+    if count <= 2 and (wiring == none or system.diagram.boxes.len() <= 2) {
+      let facts = wrapped(text(size, muted, system.facts.join(" · ", default: "")))
+      stack(spacing: 0.6 * size, v(2pt) + shrunk(1.22 * size, 3.6 * size, name), facts, ..remarks)
+    } else if count <= 2 {
       grid(columns: (1fr, 1fr), rows: if height == auto { auto } else { 100% }, gutter: gap, align: (top, bottom), words, wiring)
     } else {
       words + v(14pt) + align(bottom, wiring)

@@ -31,7 +31,8 @@ def by_work(results: Results) -> list[list[Result]]:
     usable = [result for result in usable if not result.ladder]
     for ladder in grouped(rungs, lambda result: (result.name, result.ladder)):
         # A rung may lack its first metric.
-        usable += max(grouped(ladder, lambda result: result.headline.name), key=len)
+        fullest = max(grouped(ladder, lambda result: result.headline.name), key=len)
+        usable += fullest
     places = {workload: place for place, workload in enumerate(results.workloads)}
 
     def order(own: list[Result]) -> tuple[int, bool, bool]:

@@ -100,7 +100,8 @@ def _class_bar(links: list[Link]) -> Bar:
     if first.path == PATHS[0] and len(names) <= MOST_NAMED_PAIRS:
         members = ", ".join(names).replace("gpu", "")
     how = "staged" if all("staged" in link.result.flags for link in links) else first.method
-    name = f"{first.path}, class {first.link_class} ({how})\n{some_of((link.kind for link in links), 2)}"
+    kinds = some_of((link.kind for link in links if link.kind != UNKNOWN), 2)
+    name = f"{first.path}, class {first.link_class} ({how})\n{kinds}".strip()
     spread = _together([link.result for link in links])
     return Bar(name, spread, f"{number(spread.median)}\n{members}", look_of(first.result.source))
 
