@@ -8,7 +8,7 @@ from support import sysfs
 from support.folder import StudyFolder, command
 from support.records import make_tables
 from support.runs import sweep
-from wattmark.findings import findings
+from wattmark.findings import all_findings
 from wattmark.plots.catalogue import plots_of
 from wattmark.records.model import Check, Metric, Window
 from wattmark.records.trace import Reading
@@ -64,7 +64,7 @@ def test_a_program_that_idles_and_then_works_has_an_energy_and_no_per_watt(monke
     workload = command(f"sleep 2; echo 300000000 > p; mv p {monitor}/power1_average; sleep 2; echo rate: 600")
     sweep(workload)
     results = make_tables(workloads={"job": workload}, repeats=1, electricity_price=0.3)
-    printed = [each.text for each in findings(results)] + [n for p in plots_of(results) for n in p.notes]
+    printed = [each.text for each in all_findings(results)] + [n for p in plots_of(results) for n in p.notes]
     assert [text for text in printed if "`" in text] == []
     assert any("Set “start” and “stop”" in text for text in printed)
     (row,) = StudyFolder.headlines("summary")

@@ -5,7 +5,7 @@ import pytest
 from support.folder import StudyFolder
 from support.records import load_results, make_tables, store_command
 from support.sweeps import MONEY, store_builds, store_lj
-from wattmark.findings import findings
+from wattmark.findings import all_findings
 from wattmark.plots.catalogue import plots_of
 from wattmark.plots.solution import UNKNOWN_WORK
 from wattmark.records.flags import COVERS_COMMAND, WHOLE_COMMAND
@@ -48,7 +48,7 @@ def test_energy_is_for_a_known_piece_of_work_or_is_not_ranked(value, unit, flags
     assert (getattr(energy_verdict(energy, energy_of(b, b.power), 5), "word", None)) == (
         "faster" if is_known else None
     )
-    assert ("Energy to solution" in [finding.topic for finding in findings(results)]) == is_known
+    assert ("Energy to solution" in [finding.topic for finding in all_findings(results)]) == is_known
 
 
 @pytest.mark.parametrize("other", [{"scope": "gpu"}, {"flags": ["whole_command"]}])
@@ -57,7 +57,7 @@ def test_energies_that_cover_different_things_are_not_compared(other):
     store_command("b", [8] * 3, "x", "s", "lower", power_w=100, **other)
     results = load_results()
     assert energy_verdict(*(energy_of(each, each.power) for each in results.current), 5) is None
-    assert [each.ratio for each in findings(results) if each.topic == "Energy to solution"] == [None]
+    assert [each.ratio for each in all_findings(results) if each.topic == "Energy to solution"] == [None]
 
 
 def test_a_time_has_a_row_of_costs():
@@ -70,7 +70,7 @@ def test_a_time_has_a_row_of_costs():
 
 
 def test_a_build_is_told_by_its_time_its_joules_and_its_bill():
-    found = {finding.topic: finding for finding in findings(store_builds(**MONEY))}
+    found = {finding.topic: finding for finding in all_findings(store_builds(**MONEY))}
     assert {topic: finding.headline for topic, finding in found.items()} == {
         "job": "0.133 s",
         "Choice of build": "O3: 14.2\N{MULTIPLICATION SIGN} as fast",
@@ -78,22 +78,22 @@ def test_a_build_is_told_by_its_time_its_joules_and_its_bill():
         "Energy to solution": "17.0 J per run",
         "Electricity for a million runs": "1.70 EUR",
     }
-    assert "than O0, 17.0 J per run against 276." in found["Energy by build"].text
+    assert "it takes 17.0 J per run against 276." in found["Energy by build"].text
 
 
 def test_a_list_of_commands_gives_each_ones_joules_and_no_ratio():
     results = store_builds({"command": ["./O0", "./O3"], "metric": r"loop (\S+)", "unit": "s"})
-    (finding,) = (each for each in findings(results) if each.topic == "Energy to solution")
+    (finding,) = (each for each in all_findings(results) if each.topic == "Energy to solution")
     assert (finding.headline, finding.ratio) == ("17.0 J per run", None)
     assert "./O0 takes 276 J per run" in finding.text
 
 
 def test_findings_quote_the_largest_problem_and_count_the_other_settings():
-    found = {finding.topic: finding for finding in reversed(findings(store_lj(systems="ab")))}
-    assert found["lj"].text.endswith("with ranks 4, size 20, build clang.")
+    found = {finding.topic: finding for finding in reversed(all_findings(store_lj(systems="ab")))}
+    assert found["lj"].detail.startswith("It ran on the CPU (ranks 4, size 20, build clang) at 200 W")
     assert found["Choice of build"].text == (
-        "lj on b (CPU, ranks 4, size 20): clang is 1.25 times as fast as gcc, 1,875 steps/s against 1,500. "
-        "clang is clearly ahead in all 6 settings that both ran."
+        "clang is 25% faster than gcc in lj. On b (CPU, ranks 4, size 20), it gives 1,875 steps/s against "
+        "1,500. clang is clearly ahead in all 6 settings that both ran."
     )
     assert found["Energy by build"].headline == "clang: 20% less energy"
     assert found["Scaling with ranks"].headline == "75.0% efficient"
@@ -145,14 +145,14 @@ def test_whole_commands_with_a_rate_compare_where_their_own_times_show_the_same_
         window.power.notes.append(COVERS_COMMAND)
         window.flags.extend([WHOLE_COMMAND] if each.record.point.settings["build"] in unsteady else [])
     results = Results(results.study, results.systems[0].runs)
-    assert {each.topic: each.headline for each in findings(results)}.get("Energy by build") == headline
+    assert {each.topic: each.headline for each in all_findings(results)}.get("Energy by build") == headline
     (plot,) = (each for each in plots_of(results) if each.name == "energy")
     assert (plot.panels[0].axis.label, UNKNOWN_WORK in plot.notes) == ("J per run", not headline)
 
 
 def test_the_reports_bills_of_one_workload_are_for_the_same_number_of_runs():
     (table,) = sheets.cost(store_builds(**MONEY))
-    assert [[text for text, _ in row[3:7]] for row in table.rows] == [
+    assert [[cell.text for cell in row.cells[3:7]] for row in table.rows] == [
         ["a million runs", "76.67", "kWh", "27.6"],
         ["a million runs", "4.722", "kWh", "1.7"],
     ]

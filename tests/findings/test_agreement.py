@@ -14,7 +14,7 @@ from support.folder import command
 from support.records import gpu_node
 from wattmark.commands.comparison_output import Series, as_data
 from wattmark.commands.selection import Selection
-from wattmark.findings import findings
+from wattmark.findings import all_findings
 from wattmark.plots.catalogue import plots_of
 from wattmark.records.model import Check, Metric, Point, Power, Record, Window
 from wattmark.records.store import Run
@@ -250,7 +250,7 @@ def check_ranges_and_watts(outputs, finding):
     if {each.quantity for each in finding.evidence} & {"per_price", "bill", "joules_each"}:
         return watts, []
     ends = ("per_watt_min", "per_watt_max") if finding.topic == "Per watt" else ("min", "max")
-    ranges = re.findall(r"\(([\d.,]+) to ([\d.,]+)\)", finding.text)
+    ranges = re.findall(r"(?:\(|repeats span )([\d.,]+) to ([\d.,]*\d)", finding.text)
     assert set(ranges) <= {tuple(number(float(row[end])) for end in ends) for row in rows}
     return watts, ranges
 
@@ -274,6 +274,13 @@ def check_headline(finding, ratio):
     )
 
 
+def check_energy(outputs, finding, factor):
+    sides = finding.evidence[:2][:: -1 if finding.is_of_laggard else 1]
+    rows = [row_of(outputs.summary, each.result) for each in sides]
+    assert rows[0]["power_scope"] == rows[1]["power_scope"] != ""
+    assert joules(rows[0]) / joules(rows[1]) == pytest.approx(factor, abs=0.0051)
+
+
 def check_ratio(outputs, finding):
     ahead, behind = finding.evidence[:2]
     is_energy = ahead.quantity == "joules_each"
@@ -290,8 +297,14 @@ def check_ratio(outputs, finding):
         )
         assert (there["verdict"], back["verdict"]) == ("less", "more")
         assert there["a_j"] / there["b_j"] == pytest.approx(ratio)
+    elif said := re.search(r" is (\S+)% (faster|slower) than ", finding.claim):
+        assert float(said[1]) == pytest.approx(
+            100 * (ratio - 1 if said[2] == "faster" else 1 - 1 / ratio), abs=0.51
+        )
     else:
-        assert f" {number(ratio)} times " in finding.text
+        assert f" {number(ratio)} times " in finding.claim
+    if said := re.search(r", on (\S+)% (less|more) energy", finding.claim):
+        check_energy(outputs, finding, 1 + float(said[1]) / (100 if said[2] == "more" else -100))
     check_headline(finding, ratio)
     if finding.topic == "Precision":
         drawn = [
@@ -300,12 +313,13 @@ def check_ratio(outputs, finding):
         assert len(drawn) < 2 or drawn[0] / drawn[1] == pytest.approx(ratio)
     elif finding.topic.endswith(" build"):
         first, second = (re.escape(each.result.get("build")) for each in (ahead, behind))
-        assert re.search(rf": {first} .* (as|than) {second},", finding.text)
+        assert re.search(rf"^{first} .* (as|than) {second} in ", finding.text)
         assert outputs.drawn("energy" if is_energy else "scaling", behind.result)
     else:
-        assert re.search(
-            rf": {ahead.result.system.name} .* (as|of|than) {behind.result.system.name}\b", finding.text
+        first, second = (
+            each.result.system.name for each in (ahead, behind)[:: -1 if finding.is_of_laggard else 1]
         )
+        assert re.match(rf"{first} .* (as|of|than) {second}\b", finding.text)
     if finding.topic == "Per watt":
         assert outputs.verdict(ahead.result, behind.result)
         assert len({row_of(outputs.summary, each.result)["power_scope"] for each in finding.evidence}) == 1
@@ -377,12 +391,13 @@ def checked(studies):
     seen = Counter()
     for seed, results in enumerate(studies):
         outputs = Outputs(results)
-        for finding in (finding for finding in findings(results) if finding.evidence):
+        for finding in (finding for finding in all_findings(results) if finding.evidence):
             print(seed, finding.text)  # the last line is the one that failed
             seen.update(each.quantity for each in finding.evidence if check_number(outputs, finding, each))
             watts, ranges = check_ranges_and_watts(outputs, finding)
             seen.update(watts=len(watts), ranges=len(ranges))
             if finding.ratio:
+                seen["energy"] += finding.claim.endswith(" energy")
                 check_ratio(outputs, finding)
                 seen[finding.topic] += 1
             if finding.topic in ("System against system", "Choice of build"):
@@ -403,6 +418,7 @@ def test_every_number_and_ranking_agrees_with_the_figures_the_tables_and_compare
         "For the price",
         "No clear difference",
         "Not the same work",
+        "energy",
     ]
     assert {kind: seen[kind] for kind in kinds if seen[kind] < 3} == {}
 

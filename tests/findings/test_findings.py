@@ -9,7 +9,7 @@ from support.cards import store_cards
 from support.folder import command
 from support.records import load_results, store_command, store_point, store_run
 from support.stored import store_metrics
-from wattmark.findings import findings
+from wattmark.findings import all_findings
 
 UNCLEAR = "No clear difference"
 TIMES = "\N{MULTIPLICATION SIGN}"
@@ -20,7 +20,7 @@ def around(median):
 
 
 def found(topic=None, **config):
-    return [finding for finding in findings(load_results(**config)) if topic in (None, finding.topic)]
+    return [finding for finding in all_findings(load_results(**config)) if topic in (None, finding.topic)]
 
 
 def test_an_empty_study_has_no_findings():
@@ -33,19 +33,19 @@ def test_the_best_result_leads_and_says_what_it_is():
     best, per_watt = found(systems={"a": {"label": "Node A"}})
     assert (best.headline, best.is_warning, per_watt.headline) == ("6,096 images/s", False, "10.2 images/s/W")
     assert best.text == (
-        "ResNet-50 training on Node A reaches 6,096 images/s (6,035 to 6,157) "
-        "at 600 W (GPU power only, with the idle GPUs), on 1 GPU (bf16, no XLA, batch 256, TensorFlow)."
+        "ResNet-50 training on Node A reaches 6,096 images/s. It ran on 1 GPU (bf16, no XLA, batch 256, "
+        "TensorFlow) at 600 W (GPU power only, with the idle GPUs). Its repeats span 6,035 to 6,157."
     )
 
 
 @pytest.mark.parametrize(
     ("slow", "fast", "headline", "words"),
     [
-        ([99, 100, 101], [147, 148, 149], "b: 48% faster", "b is 1.48 times as fast as a"),
+        ([99, 100, 101], [147, 148, 149], "b: 48% faster", "b is 48% faster than a in ResNet-50 training."),
         ([99, 100, 150], [147, 148, 149], UNCLEAR, "inside the spread"),
         ([100, 100.1, 100.2], [101, 101.1, 101.2], UNCLEAR, "within the tolerance of 5%"),
         ([168, 189, 201], [205, 217, 282], UNCLEAR, "inside the spread"),
-        ([168, 189, 201], [230, 240, 382], "b: 27% faster", "as fast as"),
+        ([168, 189, 201], [230, 240, 382], "b: 27% faster", "faster than"),
         ([99, 100, 101], [103, 104, 105], UNCLEAR, "the spread passes the tolerance"),
         ([100], [108], UNCLEAR, "a single run shows no spread"),
         ([99, 100, 101], [108], UNCLEAR, "a single run shows no spread"),
@@ -96,7 +96,10 @@ def test_holds_of_two_lengths_are_not_compared_and_a_tuned_step_is_named():
     assert found("System against system") == []
     store_point("b", around(200), engine="jax", duration_s=3600, tuned=True)
     (finding,) = found("System against system")
-    assert (finding.ratio, "b (fp32, no XLA, batch 64, tuned, JAX) gives 200" in finding.text) == (None, True)
+    assert (finding.ratio, "b (fp32, no XLA, batch 64, tuned code, JAX) gives 200" in finding.text) == (
+        None,
+        True,
+    )
 
 
 def test_what_a_log_does_not_state_is_said_and_gives_no_speed_up():
@@ -104,7 +107,7 @@ def test_what_a_log_does_not_state_is_said_and_gives_no_speed_up():
         store_metrics(system, "resnet50", {"throughput": (rate, "images/s")}, origin="imported", **stated)
     best, against = found()
     assert "precision not stated" in best.text
-    assert "(precision not stated): b (imported) is 3.00 times" in against.text
+    assert "On 1 GPU (precision not stated), it gives 300 images/s" in against.text
 
 
 def test_a_roof_of_zero_gives_no_share():
@@ -125,7 +128,7 @@ def test_systems_are_ranked_at_a_shared_batch_or_else_not_at_all():
     )
     store_point("b", around(200))
     (finding,) = found("System against system")
-    assert "batch 64, TensorFlow): b is 2.00 times as fast as a," in finding.text
+    assert (finding.ratio, "batch 64, TensorFlow), it gives 200" in finding.text) == (2, True)
 
 
 def test_two_commands_are_given_side_by_side_with_no_ratio():
@@ -180,8 +183,7 @@ def test_one_slow_system_of_48_is_named(noise, repeats):
     (finding,) = found("System against system", repeats=repeats)
     assert finding.ratio == pytest.approx(1 / 0.85, rel=0.04)
     assert re.fullmatch(r"node17: 1[3-7]% slower", finding.headline)
-    assert "(a typical system) is 1." in finding.text
-    assert "as fast as node17," in finding.text
+    assert re.match(r"node17 is 1[3-7]% slower than node\d+ \(a typical system\).* it gives 8", finding.text)
     assert "Of 48 systems, node17 is clearly behind the best" in finding.text
 
 
@@ -189,14 +191,14 @@ def test_one_slow_system_of_48_is_named(noise, repeats):
 def test_the_noise_of_48_alike_systems_raises_no_alarm(noise, seed):
     store_fleet(noise, seed)
     (finding,) = found("System against system")
-    assert (finding.headline, "between 48 systems" in finding.text) == (UNCLEAR, True)
+    assert (finding.headline, "48 systems show no clear" in finding.text) == (UNCLEAR, True)
 
 
 def test_systems_in_two_groups_are_told_apart_though_the_best_two_are_alike():
     for system, median in (("a", 200), ("b", 201), ("c", 100), ("d", 101)):
         store_point(system, around(median))
     (finding,) = found("System against system")
-    assert "b is 2.01 times as fast as c" in finding.text
+    assert "c is 50% slower than b" in finding.text
     assert "c and d are clearly behind the best, b." in finding.text
 
 
@@ -241,7 +243,7 @@ def test_per_watt_compares_like_scopes_only():
     assert alone.headline.endswith("images/s/W")
     store_point("c", around(100), power_w=200)
     (finding,) = found("Per watt")
-    assert "with the idle GPUs of c and a): c does 2.00 times the work per watt of a" in finding.text
+    assert re.match("c does 2.00 times the work per watt of a .*with the idle GPUs of c and a", finding.text)
 
 
 def test_efficiency_and_speed_ups_stay_within_a_series():
@@ -350,7 +352,7 @@ def test_the_solver_is_set_against_the_roofs_of_its_own_series(memory_precision)
     solved, roofs = found(repeats=1)
     assert (solved.headline, roofs.headline) == ("10.0 billion cells/s", "90% of nominal")
     assert "62% of its roofline bound" in solved.text
-    assert "3,200 GB/s from memory (80% of nominal)" in roofs.text
+    assert re.search("3,200 GB/s from memory.*80% of nominal from memory", roofs.text)
 
 
 @pytest.mark.parametrize(
@@ -389,10 +391,8 @@ def test_prices_give_the_rate_for_the_money_and_the_bill():
     store_point("b", around(3000), devices=8, power_w=2000)
     prices = {"systems": {"a": {"price": 100_000}, "b": {"price": 50_000}}, "electricity_price": 0.4}
     by_topic = {finding.topic: finding for finding in found(currency="EUR", **prices)}
-    assert (
-        "b gives 1.50 times the rate for the money of a, 60.0 images/s per 1,000 EUR"
-        in by_topic["For the price"].text
-    )
+    words = "b gives 1.50 times the rate for the money of a .* 60.0 images/s per 1,000 EUR"
+    assert re.match(words, by_topic["For the price"].text)
     assert by_topic["Electricity for a million images"].headline == "0.0500 EUR"
 
 
@@ -412,4 +412,4 @@ def test_whole_nodes_compare_for_the_price_whatever_their_gpus():
         )
     (finding,) = found("For the price", systems={"big": {"price": 100_000}, "small": {"price": 50_000}})
     assert finding.headline == "small (4 GPUs): 50% better"
-    assert "on whole nodes (fp32, no XLA, batch 64, TensorFlow): small (4 GPUs) gives" in finding.text
+    assert "of big (8 GPUs) in ResNet-50 training. On whole nodes (fp32, no XLA," in finding.text

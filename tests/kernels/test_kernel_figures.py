@@ -82,7 +82,7 @@ def test_systems_and_back_ends_stand_side_by_side_with_their_flags():
     on_host = {row["label"] for row in drawn["binning-rates"].rows if row["variant"] == "host"}
     assert on_host == {"system0 (CPU), C", "system1 (CPU), C"}
     assert len(drawn["binning-rates"].panels) == 3
-    assert "sort, block 512" in words(drawn["binning-rates"])
+    assert "sorted blocks, block 512" in words(drawn["binning-rates"])
     assert "M things/s per GFLOP/s" in words(drawn["kde-per_nominal"])
     assert {"GB/s/W", "GFLOP/s/W"} <= set(words(drawn["roofline-per_watt"]).split())
 

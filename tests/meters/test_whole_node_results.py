@@ -8,7 +8,7 @@ from support.folder import StudyFolder, command
 from support.plots import column, plot, plots, words
 from support.records import load_results, make_tables, store_command, store_point, store_run
 from wattmark.cli import main
-from wattmark.findings import findings
+from wattmark.findings import all_findings
 from wattmark.records.model import Metric
 from wattmark.results.energy import energies_of
 
@@ -26,7 +26,7 @@ def bar_values(drawn):
 
 
 def finding(topic):
-    return next(each for each in findings(load_results()) if each.topic == topic)
+    return next(each for each in all_findings(load_results()) if each.topic == topic)
 
 
 def test_the_tables_gain_three_columns_and_the_others_keep_their_meaning():

@@ -58,9 +58,11 @@ def test_figures_that_are_no_longer_drawn_go_and_the_users_files_stay():
     (paths.FIGURES / "other-trace.csv").write_bytes(b"\xff\xfe")
     (paths.RESULTS / "old").rename(paths.RESULTS / "new")
     store_point("new", [200] * 3, devices=2)
-    ours = files("new-topology", "resnet50-scaling", "resnet50-efficiency")
+    ours = files("new-topology", "resnet50-scaling", "resnet50-efficiency", "overview")
     theirs = files("keep-results", "resnet50-mine") | {"slide-scaling.png", "other-trace.csv"}
     assert written() == ours | theirs
+    shutil.rmtree(paths.RESULTS / "new")
+    assert written() == theirs
 
 
 def test_the_first_releases_placeholders_go():

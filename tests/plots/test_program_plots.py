@@ -9,7 +9,7 @@ from programs.program_support import invent
 from support.plots import column, words
 from support.sweeps import AXES, LOOP, MONEY, SPEED, lj, store_builds, store_lj, swept, with_fields
 from wattmark import paths
-from wattmark.findings import findings
+from wattmark.findings import all_findings
 from wattmark.plots.axes import MOST_BARS, OTHER_INPUTS
 from wattmark.plots.catalogue import plots_of
 from wattmark.plots.files import write_figures
@@ -80,7 +80,7 @@ def test_gpu_counts_keep_their_figures_beside_an_axis():
 def test_no_speed_up_spans_other_work(inputs, fields, has_speed_up):
     results = store_lj({"ranks": [1, 2]})
     results = with_fields(results, lambda own: {"inputs": inputs(str(own["ranks"]))} | fields(own["ranks"]))
-    drawn, topics = by_name(results), [finding.topic for finding in findings(results)]
+    drawn, topics = by_name(results), [finding.topic for finding in all_findings(results)]
     assert ("speed_up_ranks" in drawn, "Scaling with ranks" in topics) == (has_speed_up, has_speed_up)
     assert ("There is no speed-up" in words(drawn["by_ranks"])) != has_speed_up
 
@@ -88,7 +88,7 @@ def test_no_speed_up_spans_other_work(inputs, fields, has_speed_up):
 def test_builds_that_read_different_data_are_marked_and_not_ranked():
     results = with_fields(store_builds(), lambda own: {"inputs": {"./in": own["build"]}})
     assert by_name(results)["results"].panels[0].remarks == [OTHER_INPUTS]
-    assert [finding.topic for finding in findings(results) if "build" in finding.topic] == []
+    assert [finding.topic for finding in all_findings(results) if "build" in finding.topic] == []
 
 
 @pytest.mark.parametrize(
@@ -150,7 +150,7 @@ def test_a_ladder_is_a_curve_over_its_sizes_and_its_wall_time_is_no_result():
     assert (name, panel.x.is_log) == ("metric_latency", True)
     assert panel.x.ticks == {1: "0", 2: "2", 1024: "1 KiB", 2**20: "1 MiB"}
     assert [y.median for _, y in panel.curves[0].points] == pytest.approx([1, 1.002, 2.024, 1049.576])
-    assert [finding.headline for finding in findings(results)] == ["1.00 us"]
+    assert [finding.headline for finding in all_findings(results)] == ["1.00 us"]
 
 
 @pytest.mark.parametrize("systems", ["a", "ab"])

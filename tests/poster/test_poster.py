@@ -1,24 +1,29 @@
 """Whole posters. `printed` holds each to one full, vector A0 sheet whose words are readable and apart."""
 
 import pytest
+import typst
 from PIL import Image
 from poster_reading import printed
 from poster_support import NODES, wired_lab
 from pypdf import PdfReader
 
+from support.answers import store_two_gpus
+from support.folder import REPOSITORY
 from support.records import gpu_node, load_results, store_command, store_point, store_run
 from support.sweeps import store_lj, with_fields
 from wattmark import paths
+from wattmark.poster import write_poster
 from wattmark.report import write_report
+from wattmark.study.loading import read_config
 
 MARKUP = r"""#panic() $x^2$ *b* _i_ <l> @r \n "q" 's' `c` [d] // & -- ~"""
 
 
 @pytest.mark.slow
-def test_eight_systems_with_every_workload(monkeypatch):
-    text = printed(
-        wired_lab(monkeypatch, poster={"title": "Eight nodes", "authors": ["A. Author", "B. Author"]})
-    )
+def test_eight_systems_with_the_panels_of_the_2020_poster(monkeypatch):
+    section = read_config(REPOSITORY / "studies" / "isc20.yaml")["poster"]
+    section |= {"title": "Eight nodes", "authors": ["A. Author", "B. Author"]}
+    text = printed(wired_lab(monkeypatch, poster=section))
     assert text.startswith("Eight nodes A. Author, B. Author")
     panels = [
         "ResNet-50 images/s by number of GPUs",
@@ -27,7 +32,6 @@ def test_eight_systems_with_every_workload(monkeypatch):
         "ResNet-50 images/s/W",
         "Detonation time of a step, by kernel",
         "Detonation time to solution",
-        "Roofline rate by arithmetic intensity",
     ]
     wiring = ["NVLink x2", "2 hives", "no peer access", "NVSwitch", "1 wiring fault"]
     doubts = [
@@ -36,6 +40,40 @@ def test_eight_systems_with_every_workload(monkeypatch):
         "GPU power only (Tesla V100, NVLink)",
     ]
     assert [words for words in (*NODES, *panels, *wiring, *doubts) if words not in text] == []
+
+
+def test_the_answer_leads_and_the_authors_have_their_say():
+    store_two_gpus()
+    text = {"question": f"Is new worth it? {MARKUP}", "conclusions": ["Buy it for decoding.", "Keep old."]}
+    words = printed(load_results(poster={"text": text}), largest_blank_in=6)
+    in_order = [
+        f"Question Is new worth it? {MARKUP}",
+        "new has 1.50 times the memory bandwidth of old, and the same arithmetic",
+        "Overview new against old",
+        "Language model decoding: all users against one",
+        "Buy it for decoding.",
+        "CUDA 13.0, cuDNN 9.1",
+    ]
+    assert sorted(in_order, key=words.index) == in_order
+
+
+def test_a_lab_chooses_the_size_and_the_panels_and_edits_the_source(capsys):
+    store_two_gpus()
+    panels = ["results/figures/llm-decode.png", "overview", "llm-decod"]
+    write_poster(load_results(poster={"size": "48 x 36 in", "panels": panels}), paths.RESULTS)
+    (page,) = PdfReader(paths.POSTER).pages
+    assert [float(side) / 72 for side in page.mediabox[2:]] == pytest.approx([48, 36])
+    words = " ".join(page.extract_text().split())
+    assert (words.index("all users against one") < words.index("new against old"), "Roofline" in words) == (
+        True,
+        False,
+    )
+    assert "has no figure for: llm-decod." in capsys.readouterr().err
+    source = paths.POSTER_SOURCE / "poster.typ"
+    source.write_text(source.read_text() + "#place(bottom)[Our own line]")
+    typst.compile(source, "ours.pdf", font_paths=[paths.POSTER_SOURCE])
+    (edited,) = PdfReader("ours.pdf").pages
+    assert " ".join(edited.extract_text().split()) == f"{words} Our own line"
 
 
 def test_one_program_on_a_cpu():
@@ -124,7 +162,8 @@ def test_programs_alone_show_their_axes_energy_version_and_cpu_settings():
     text = printed(results)
     assert text.startswith("Speed and power of lj on a (CPU)")
     for words in (
-        *("clang: 25% faster", "clang: 20% less energy", "75.0% efficient", "energy to solution, J per step"),
+        *("clang is 25% faster than gcc", "clang takes 20% less energy", "75.0% of ideal scaling"),
+        *("lj: build clang against gcc", "energy to solution, J per step"),
         *("performance governor, SMT on", "lj: LMP 2 by gcc", "lj: LMP 2 by clang", "ranks (1, 2, 4)"),
     ):
         assert words in text

@@ -3,6 +3,7 @@
 import itertools
 import math
 import random
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,17 +11,18 @@ from matplotlib.figure import Figure
 
 from support.records import load_results, store_command, store_point
 from wattmark.errors import UserError
-from wattmark.findings import Finding
+from wattmark.findings import Finding, findings
 from wattmark.plots.catalogue import plots_of
 from wattmark.poster import layout, method, systems
 from wattmark.poster.content import highlights
-from wattmark.poster.selection import growing, wanted
+from wattmark.poster.selection import growing, named, on_one_axis, wanted
+from wattmark.poster.source import leave_source
 from wattmark.poster.tiles import table_tile
 from wattmark.records.store import Run
 from wattmark.results.references import reference_systems
 from wattmark.results.results import Results
 from wattmark.study.loading import checked_study
-from wattmark.study.poster import LARGEST_LOGO_BYTES
+from wattmark.study.poster import LARGEST_LOGO_BYTES, sides_mm
 
 
 def poster(**section):
@@ -37,6 +39,11 @@ def test_authors_are_one_string_or_a_list():
     [
         ({"title": "x" * 301}, "poster.title: it has 301 characters"),
         ({"authors": ["x" * 500] * 2}, "poster.authors: it has 1,002 characters"),
+        ({"size": "90x120"}, "poster.size: '90x120' is no size"),
+        ({"size": "90 cm x 48 in"}, "is no size"),
+        ({"size": "90x200 cm"}, "neither over twice the other"),
+        ({"panels": []}, "poster.panels: it names 0 figures"),
+        ({"text": {"conclusion": "x"}}, "Did you mean `conclusions`"),
         ({"colour": "navy"}, "poster.colour: 'navy' is no colour"),
         ({"logo": "absent.png"}, "poster.logo: there is no file .*absent.png"),
         ({"logo": "."}, "poster.logo: there is no file"),
@@ -89,11 +96,19 @@ def test_short_tiles_are_stacked_beside_a_tall_one():
     assert list(places) == [(0, 6, 0, 800), (6, 6, 0, 200), (6, 6, 200, 600)]
 
 
-def test_a_warning_is_never_crowded_out_and_topics_vary():
-    found = [Finding(topic, str(index), "") for index, topic in enumerate("aabcd")]
-    assert [finding.headline for finding in highlights(found)] == ["0", "2", "3", "4"]
-    warning = Finding("e", "failed", "", True)
-    assert highlights([*found, warning])[-1] == warning
+def test_a_short_tile_need_not_be_stretched_beside_a_tall_one():
+    heights_pt = [{span: pt if span >= 6 else math.inf for span in layout.CUTS} for pt in (400, 100)]
+    assert [layout.lowest_block(heights_pt, is_even).least_height_pt for is_even in (False, True)] == [
+        400,
+        500,
+    ]
+
+
+def test_neither_a_warning_nor_the_results_are_crowded_out():
+    found = [Finding("a", str(index), "") for index in range(5)]
+    warnings = [Finding("b", str(index), "", True) for index in range(5)]
+    assert highlights([*found, warnings[0]]) == [*found[:3], warnings[0]]
+    assert highlights([*warnings, *found]) == [*warnings[:2], *found[:2]]
 
 
 def workloads_plots(**config):
@@ -112,24 +127,58 @@ def test_fewer_settings_lose_no_system():
     assert steps == [[50, 100], [50, 100, 300], [50, 100, 200, 300]]
 
 
-def test_the_numbers_of_one_gpu_are_not_shown_twice():
-    for precision, rate in (("fp32", 100), ("fp16", 300)):
-        store_point("a", [rate], precision=precision)
-    plots = workloads_plots()
-    assert [plot.name for plot in plots] == ["results", "precision"]
-    assert wanted(plots) == ([plots[1]], [])
+def test_the_overview_leads_a_few_figures_and_what_the_config_asked_for_is_among_them():
+    for system, count in itertools.product("ab", (1, 2)):
+        store_point(system, [100 * count], devices=count, power_w=300)
+        store_command(system, [10 * count], "solve", "cells/s", devices=count, power_w=300)
+    results = load_results(repeats=1, electricity_price=0.2)
+    stems = [plot.stem for plot in wanted(plots_of(results), findings(results))]
+    assert (stems[:2], len(stems)) == (["overview", "resnet50-scaling"], 6)
+    assert {"resnet50-cost", "solver-scaling"} <= set(stems)
 
 
-def test_declared_plots_lead_then_each_workload_has_a_turn_and_traces_come_last():
-    for count in (1, 2):
-        store_point("a", [100 * count], devices=count, power_w=300)
-        store_command("a", [10 * count], "solve", "cells/s", devices=count, power_w=300)
-    leading, others = wanted(workloads_plots(electricity_price=0.2))
-    assert [plot.stem for plot in leading] == ["resnet50-scaling", "resnet50-efficiency", "resnet50-per_watt"]
-    assert [plot.stem for plot in others] == [
-        *("resnet50-cost", "solver-scaling", "solver-energy", "solver-efficiency", "solver-cost"),
-        "resnet50-trace",
-    ]
+def test_systems_with_a_panel_each_share_one_axis():
+    for (system, speed), (precision, rate) in itertools.product(
+        (("a", 1), ("b", 2)), (("fp32", 100), ("fp16", 300))
+    ):
+        store_point(system, [speed * rate], precision=precision)
+    (panel,) = on_one_axis(named(workloads_plots(), "resnet50-precision")).panels
+    bars = [(bar.name, bar.value.median) for bar in panel.bars]
+    assert bars == [("a, fp32", 100), ("b, fp32", 200), ("a, fp16", 300), ("b, fp16", 600)]
+
+
+@pytest.mark.parametrize(
+    ("size", "sides"),
+    [
+        ("a1", (594, 841)),
+        ("A0, Landscape", (1189, 841)),
+        ("36x48in", (914.4, 1219.2)),
+        ("90 cm x 120,5 cm", (900, 1205)),
+    ],
+)
+def test_a_size_is_read_as_people_write_it(size, sides):
+    assert sides_mm(poster(size=size).size) == pytest.approx(sides)
+
+
+def test_an_edited_source_is_kept_and_an_unedited_one_is_replaced():
+    def draw(**files):
+        shutil.rmtree("new", ignore_errors=True)
+        Path("new").mkdir()
+        for name, text in files.items():
+            Path("new", name).write_text(text)
+        leave_source(Path("new"), Path("left"))
+        return {
+            str(path.relative_to("left")): path.read_text()
+            for path in Path("left").rglob("[!.]*")
+            if path.is_file()
+        }
+
+    draw(poster="first", plot="first")
+    Path("left", "mine").write_text("mine")
+    assert draw(poster="second") == {"poster": "second", "mine": "mine"}
+    Path("left", "poster").write_text("edited")
+    kept = {"poster": "third", "mine": "mine", "edited-1/poster": "edited", "edited-1/mine": "mine"}
+    assert draw(poster="third") == draw(poster="third") == kept
 
 
 def test_the_table_names_the_settings_that_tell_its_rows_apart():

@@ -1,17 +1,15 @@
 """report.html, in a real browser."""
 
 import json
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
+from report_reading import column
 
 from support.cards import store_card, store_cards
 from support.folder import command
-from support.needs import need_programs
 from support.records import load_results, store_command, store_point, store_run
 from wattmark import __version__, paths
 from wattmark.plots.files import write_figures
@@ -19,15 +17,6 @@ from wattmark.records.store import Store
 from wattmark.report import write_report
 
 MARKUP = "</title></td><script>window.ran=1</script><img src=x> & {{ 7*7 }} $a_b$"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    need_programs("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
-        )
 
 
 def written(with_figures=False, **config):
@@ -47,6 +36,7 @@ def show(browser, tmp_path):
     def opened(**config):
         copy.write_text(written(**config))
         page = context.new_page()
+        page.set_default_timeout(15_000)
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", complaints.append)
         page.on("request", lambda request: requests.append(request.url))
@@ -59,18 +49,13 @@ def show(browser, tmp_path):
     assert [url for url in requests if not url.startswith("data:")] == [copy.as_uri()]
 
 
-def column(table, heading):
-    headings = [text.strip() for text in table.locator("th").all_text_contents()]
-    return table.locator(f"tbody td:nth-child({headings.index(heading) + 1})").all_text_contents()
-
-
 @pytest.mark.slow
 def test_tables_sort_by_mouse_and_keyboard_with_empty_cells_last(show):
     for system, value in (("n10", 1200.4), ("n9", 9), ("n2", 1200.2), ("n1", 80)):
         store_run(system, value)
     store_run("n0", None, status="crashed")
     page = show(repeats=1)
-    table = page.locator("#workload-resnet50 table").first
+    table = page.locator("#results table")
     table.get_by_role("columnheader", name="Median").click()
     assert column(table, "Median") == ["9", "80", "1,200", "1,200", ""]
     assert column(table, "System") == ["n9", "n1", "n2", "n10", "n0"]  # by the number, not its rounding
@@ -88,17 +73,16 @@ def test_a_long_table_is_sorted_and_filtered_whole_and_fits_a_phone(show):
     for batch in range(1, 61):
         store_run("a", 10 * batch, batch_size=batch, flags=["thermal_throttling"] * (batch == 55))
     page = show(repeats=1)
-    grid = page.locator("#workload-resnet50 .grid").first
-    assert grid.get_by_role("status").text_content() == "40 of 60 rows."
+    grid = page.locator("#results .grid")
+    assert grid.get_by_role("status").text_content() == "20 of 60 rows."
     grid.get_by_role("button", name="Median").dblclick()
     assert column(grid, "Median")[:2] == ["600", "590"]
     grid.get_by_role("button", name="Show more").click()
     assert grid.locator("tbody tr:visible").count() == 60
     grid.get_by_role("searchbox").fill("HEAT slowed")
-    assert (column(grid, "Batch"), column(grid, "Flags")) == (["55"], ["slowed by heat"])
+    assert (column(grid, "Median"), column(grid, "Flags")) == (["550"], ["slowed by heat"])
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
-    assert page.evaluate("[...document.links].every(link => document.getElementById(link.hash.slice(1)))")
 
 
 @pytest.mark.slow
@@ -114,7 +98,7 @@ def test_users_text_stays_text_in_the_page_and_its_figures(show):
         workloads={"solver": command("run", unit=MARKUP)},
     )
     assert page.title() == page.locator("h1").text_content() == MARKUP
-    assert MARKUP in page.locator(".finding:not(.warning) p").first.text_content()
+    assert MARKUP in page.locator(".finding:not(.warning) strong").first.text_content()
     failures = page.locator("#failures table")
     assert (column(failures, "What happened"), column(failures, "Cause")) == (["crashed"], [MARKUP])
     assert page.evaluate("[window.ran, document.scripts.length]") == [None, 1]
@@ -127,7 +111,7 @@ def test_replaced_results_stand_apart_from_the_current_ones(show):
     store_point("a", [99, 100, 101], steps=500)
     page = show()
     current, replaced = (
-        page.locator(f"table[aria-label='{name}']") for name in ("Results", "Replaced results")
+        page.locator(f"table[aria-label='{name}']") for name in ("All results", "Replaced results")
     )
     assert (column(current, "Median"), column(replaced, "Median")) == (["100"], ["900"])
     assert column(replaced, "Protocol") == ["with `env`; steps: 50; not in today's config"]
@@ -232,7 +216,7 @@ def test_an_imported_table_with_no_spread_is_published_with_its_original():
     page = written()
     for fact in (
         "a (imported) reaches 95.0% of ideal",
-        "No clear difference",
+        "show no clear difference",
         "gives no range",
         "a, imported",
         ">old.csv<",

@@ -61,6 +61,7 @@ class Finding:
     evidence: tuple[Evidence, ...] = ()
     ratio: float | None = None  # only for a ranking: how far the first of its evidence is ahead of the second
     claim: str = ""  # what was found, in one sentence with no full stop. `text` may open with it
+    is_of_laggard: bool = False  # the claim is about the second of its evidence, which is behind
     also_tells: tuple[str, ...] = ()  # quantities of its results, which then need no finding of their own
 
     @property

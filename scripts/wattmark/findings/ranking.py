@@ -113,6 +113,10 @@ def contrast(
     ratio = (first.value.median / second.value.median) ** first.sign
     claim = _claim(sides[first], sides[second], first, ratio)
     verb = "takes" if first.quantity == JOULES or (unit.kind == "time" and first.sign < 0) else "gives"
+    is_of_laggard = of_laggard and first.quantity == first.result.headline.name and unit.is_rate
+    if is_of_laggard:
+        claim = f"{sides[second]} is {_percent(1 / ratio)} slower than {sides[first]} in {work(first.result)}"
+        figures = f"{with_range(second.value, second.unit)} against {with_range(first.value)}"
     text = f"{claim}. {place}, it {verb} {figures}."
     side, factor = (second, 1 / ratio) if of_laggard else (first, ratio)
     return Finding(
@@ -122,6 +126,7 @@ def contrast(
         evidence=pair,
         ratio=ratio,
         claim=claim,
+        is_of_laggard=is_of_laggard,
     )
 
 

@@ -4,10 +4,13 @@ from collections.abc import Collection, Iterable
 
 from wattmark.findings.finding import Evidence
 from wattmark.records.flags import in_words
-from wattmark.results.case import Case, plain_text
+from wattmark.results.case import COLUMN_SETTINGS, Case, plain_text
 from wattmark.results.result import WHOLE_NODE, Consumption, Result
 from wattmark.results.spread import Spread
 from wattmark.words import POWER_SCOPES, amount, bracketed, counted, joined, listed, number, software_name
+from wattmark.workloads.base import Role
+
+_SAID_ELSEWHERE = (*COLUMN_SETTINGS, "nodes")
 
 
 def with_range(value: Spread, unit: str = "") -> str:
@@ -39,7 +42,8 @@ def setting_words(case: Case) -> dict[str, str]:
         for key in (*case.axes, "precision", "xla", "batch_size", "variant")
     }
     # Together, since a workload may make one phrase of several: gpu0 to gpu1.
-    others = {k: v for k, v in case.case.items() if type(v) is not bool and k not in case.axes}
+    chosen = {k: v for k, v in settings.items() if case.role(k) == Role.AXIS and k not in _SAID_ELSEWHERE}
+    others = {k: v for k, v in (chosen | case.case).items() if type(v) is not bool and k not in case.axes}
     words["case"] = plain_text(case.workload, others)
     words |= {
         key: plain_text(case.workload, {key: True})

@@ -132,7 +132,7 @@ def _elsewhere(results: Results, pair: Versus, fields: list[Field]) -> str:
 def _explained(results: Results, finding: Finding, fields: list[Field]) -> Finding:
     """A ranking of two systems, with their energy for the same work and the likely limit."""
     first, second = (each.result for each in finding.evidence[:2])
-    pair = versus(second, first, results.study.tolerance)
+    pair = versus(*((first, second) if finding.is_of_laggard else (second, first)), results.study.tolerance)
     cause, energy = overview_of(results).cause(pair), _for_its_energy(pair)
     told = (first.headline.name, *(("per_watt", JOULES) if energy else ()))
     if not (finding.ratio and first.unit.is_speed):
@@ -171,7 +171,12 @@ def between_systems(results: Results, subject: Subject) -> Iterator[Finding]:
         finding = replace(finding, importance=subject.detail_importance if index else subject.importance)
         yield _explained(results, finding, every) if finding.ratio or len(field) == 2 else finding
     if apart := not_ranked(topic, evidence, every):
-        yield replace(apart, importance=subject.detail_importance if shown else subject.importance)
+        yield replace(
+            apart,
+            importance=max(
+                subject.importance, Importance.APPLICATION_DETAIL if shown else Importance.LEADING
+            ),
+        )
 
 
 def widest(field: Field) -> tuple[bool, int, int]:

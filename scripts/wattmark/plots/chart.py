@@ -123,7 +123,11 @@ class ChartPainter:
         if self._is_stacked:
             top, pitch = top + words + 2, pitch - words - 2
         for column, bars in enumerate(row.cells[: len(self._spans)]):
-            if bars:
+            if bars and bars[0].text and not bars[0].value:  # why it has none
+                room = self._column_pt - GAP_PT
+                reason = wrapped(bars[0].text, room, SMALLEST_TYPE_PT)
+                canvas.text(self._spans[column][0], top + pitch / 2, reason, size=SMALLEST_TYPE_PT, fill=GREY)
+            elif bars:
                 self._lines(under, column, top, top + pitch)
                 self._marks(canvas.at(0, top + pitch / 2), column, bars, pitch - PADDING_PT)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from wattmark.plots.looks import GREY, Look, look_of, short
 from wattmark.plots.model import MOST_CURVES, OVERVIEW, Axis, Bar, Chart, ChartRow, KeyEntry, Plot
 from wattmark.plots.panels import left_out, names
-from wattmark.results.causes import LimitRatio
+from wattmark.results.causes import LAUNCH_BOUND, LimitRatio
 from wattmark.results.grouping import grouped
 from wattmark.results.headlines import is_at_power_limit
 from wattmark.results.inputs import changed_inputs
@@ -227,7 +227,10 @@ def _ratio_plot(
     )
     asked = results.study.baseline
     notes = [
-        "Whiskers span the repeats. A pale mark is no clear difference.",
+        "Whiskers span the repeats." if any(each.runs > 1 for each in spreads) else "",
+        "A pale mark is no clear difference."
+        if any(f and not f.is_clear for p in pairs for f in (p.speed, p.energy))
+        else "",
         "Dotted: the ratio of a measured limit." if chart.guides else "",
         _energy_note(works) if works else "",
         _absent_note(results, overview, pairs) if is_of_systems else "",
@@ -247,20 +250,27 @@ def _share_row(result: Result, percent: Spread | None, of: str, detail: str, is_
     node_w = result.widest_power.node_w
     figure = amount(result.merit * result.unit.sign, clipped(result.unit.text, 24))
     figure += f" at {node_w.median:,.0f} W" if node_w else ""
-    bar = Bar("", percent, f"{percent.median:.0f}%" if percent else "", look_of(result.source))
+    bar = Bar("", percent, f"{percent.median:.0f}%" if percent else of, look_of(result.source))
     name = clipped(result.work_title, 40) + ("" if is_one_system else f" on {_whose(result)}")
-    return ChartRow(_capped(name, result), detail, [[bar]], joined(figure, of, joint="\n"))
+    return ChartRow(_capped(name, result), detail, [[bar]], joined(figure, of if percent else "", joint="\n"))
 
 
-def _of(result: Result, share: Share | None) -> str:
+def _of(result: Result, share: Share | None, limits: list[Limit]) -> str:
     if share:
         return f"limit: {share.of.removeprefix('the ')}"
-    return f"limit: {CAUSES['launches']}" if "launch_bound" in result.flags else "its limit was not measured"
+    if any(limit.result is result for limit in limits):
+        return "The fastest arithmetic that was measured, and so itself a limit."
+    return "Limited by launching kernels." if LAUNCH_BOUND in result.flags else "Its limit was not measured."
 
 
 def _nominal_row(limit: Limit, is_one_system: bool) -> ChartRow:
     percent = limit.value.scaled(100 / limit.nominal) if limit.nominal else None
-    bar = Bar("", percent, f"{percent.median:.0f}%" if percent else "", look_of(limit.result.source))
+    bar = Bar(
+        "",
+        percent,
+        f"{percent.median:.0f}%" if percent else "No nominal value is known.",
+        look_of(limit.result.source),
+    )
     name = capitalised(limit.name) + ("" if is_one_system else f" of {_whose(limit.result)}")
     nominal = f"nominal: {number(limit.nominal)}" if limit.nominal else ""
     return ChartRow(
@@ -284,7 +294,9 @@ def _share_plot(overview: Overview, is_scaling_only: bool = False) -> Plot | Non
     shown = [*(result for result, _ in singles), *(end.result for end in scaled), *(e.result for e in limits)]
     is_one = len({result.source for result in shown}) == 1
     sections: dict[str, Sequence[ChartRow]] = {
-        "Workloads": [_share_row(r, s and s.percent, _of(r, s), _setting(r), is_one) for r, s in singles],
+        "Workloads": [
+            _share_row(r, s and s.percent, _of(r, s, measured), _setting(r), is_one) for r, s in singles
+        ],
         "Scaling": [
             _share_row(
                 e.result,

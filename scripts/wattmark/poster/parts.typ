@@ -55,7 +55,7 @@
 
 #let highlights = {
   let count = data.highlights.len()
-  for row in data.highlights.chunks(if count == 4 and sheet-height > sheet-width { 2 } else { count }) {
+  for row in data.highlights.chunks(if count == 4 and sheet-height > sheet-width { 2 } else { calc.max(count, 1) }) {
     v(gap)
     abreast(row, highlight)
   }

@@ -41,9 +41,10 @@ def _in_its_order(own: list[Plot]) -> list[Plot]:
 
 
 def wanted(plots: list[Plot], leading: list[Finding]) -> list[Plot]:
-    """The overview, any fault, what the findings rest on, what was asked for, and each workload in turn."""
+    """The overview, the leading workload, any fault, what the findings rest on, and each workload in turn."""
     workloads = list(map(_in_its_order, grouped((p for p in plots if p.kind), lambda p: (p.subject, p.kind))))
     chosen = [plot for plot in plots if plot.stem == OVERVIEW]
+    chosen += (own[0] for own in workloads[:1])
     for own in workloads:
         chosen += [plot for plot in own if any(panel.shows_a_fault for panel in plot.panels)][:1]
     for finding, own in itertools.product(leading, workloads):
@@ -58,9 +59,12 @@ def wanted(plots: list[Plot], leading: list[Finding]) -> list[Plot]:
     asked_for = [same[0] for same in grouped((p for p in extra if not p.is_main), lambda plot: plot.name)]
     turns = [plot for turn in itertools.zip_longest(*workloads) for plot in turn if plot]
     chosen = list(
-        dict.fromkeys([*chosen[:3], *asked_for, *chosen, *sorted(turns, key=lambda p: p.is_detail)])
+        dict.fromkeys(
+            [*list(dict.fromkeys(chosen))[:3], *asked_for, *chosen, *sorted(turns, key=lambda p: p.is_detail)]
+        )
     )
-    return chosen[:ENOUGH_PLOTS]
+    # One bar says no more than its number does, in the overview.
+    return sorted(chosen, key=lambda plot: len(plot.results) == 1 == len(_bar_values(plot)))[:ENOUGH_PLOTS]
 
 
 def named(plots: list[Plot], name: str) -> Plot | None:

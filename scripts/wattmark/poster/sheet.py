@@ -57,9 +57,9 @@ class Room:
             return math.inf
         return words_pt + inch_pt * render.least_height_in(tile.plot, width_in)
 
-    def block(self, tiles: list[Tile], type_pt: float) -> layout.Block:
+    def block(self, tiles: list[Tile], type_pt: float, is_even: bool = False) -> layout.Block:
         return layout.lowest_block(
-            [{s: self.need_pt(tile, s, type_pt) for s in layout.CUTS} for tile in tiles]
+            [{s: self.need_pt(tile, s, type_pt) for s in layout.CUTS} for tile in tiles], is_even
         )
 
     def holds(self, tiles: list[Tile], type_pt: float) -> bool:
@@ -158,7 +158,14 @@ class Sheet:
     def _place(self, tiles: list[Tile], room: Room) -> list[layout.Place]:
         """Draws each plot at the size of its place."""
         type_pt = max((size for size in TYPE_SIZES_PT if room.holds(tiles, size)), default=LEAST_TYPE_PT)
-        places = list(layout.places(room.block(tiles, type_pt), room.height_pt))
+        # Slightly smaller type is worth a layout with no stretched tile.
+        even = (
+            (size, room.block(tiles, size, is_even=True))
+            for size in (type_pt, max(type_pt - 1, LEAST_TYPE_PT))
+        )
+        fitting = (each for each in even if each[1].least_height_pt <= room.height_pt)
+        type_pt, block = next(fitting, (type_pt, room.block(tiles, type_pt)))
+        places = list(layout.places(block, room.height_pt))
         for index, (tile, place) in enumerate(zip(tiles, places, strict=True)):
             if tile.plot:
                 size_pt = (
