@@ -37,8 +37,7 @@ def store_study():
             kernel = {
                 "backend": "cuda",
                 "variant": "shared",
-                "case": {"size": 1 << 28},
-                "bins": bins,
+                "case": {"bins": bins},
                 "gpus": 4,
             }
             flags = ["gpu_shared"] * (system == "old")

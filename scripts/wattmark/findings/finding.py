@@ -66,7 +66,8 @@ class Finding:
 
     @property
     def title(self) -> str:
-        return self.claim or f"{self.topic}: {self.headline}"
+        has_topic = self.topic.split()[-1].lower().removesuffix("s") in self.headline.lower()
+        return self.claim or (self.headline if has_topic else f"{self.topic}: {self.headline}")
 
     @property
     def detail(self) -> str:

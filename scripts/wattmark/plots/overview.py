@@ -158,7 +158,9 @@ def _energy_note(pairs: list[Versus]) -> str:
     scopes = listed(dict.fromkeys(POWER_SCOPES[pair.scope] for pair in pairs if pair.scope))
     if not scopes:
         return "There is no energy, since no power of one scope was measured on both sides."
-    lacking = "" if all(pair.energy for pair in pairs) else " A row without it has no power to compare."
+    lacking = (
+        "" if all(pair.energy for pair in pairs) else " Where it is missing, there is no power to compare."
+    )
     return f"Energy is from {scopes}.{lacking}"
 
 

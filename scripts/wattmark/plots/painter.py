@@ -57,7 +57,7 @@ class Painter:
         return (
             panel.height_pt
             if isinstance(panel, Diagram)
-            else max(LINES_PT[1], 0.4 * width, 180 if is_roomy else 0)
+            else max(LINES_PT[1], min(0.4 * width, 130), 180 if is_roomy else 0)
         )
 
     def draw(self, canvas: Canvas, panel: Panel, width: float, height: float) -> None:

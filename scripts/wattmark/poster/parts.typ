@@ -38,7 +38,10 @@
   gutter: 30 * unit,
   align: horizon,
   text(34 * unit, heading-ink, weight: "bold", heading),
-  par(leading: 0.42em, text(font: serif, body)),
+  {
+    set par(leading: 0.42em)
+    text(font: serif, body)
+  },
 ))
 
 #let highlight(finding, height) = card(

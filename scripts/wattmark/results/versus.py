@@ -48,9 +48,9 @@ def _agreed(there: Verdict, back: Verdict) -> str:
 
 
 def _idle_gpus(result: Result, scope: str) -> int:
-    is_counted = result.source.origin == "measured" and scope != "cpu"
-    used = 0 if result.is_cpu else result.devices
-    return max((result.system.hardware.gpu_count or 0) - used, 0) if is_counted else 0
+    """Of each node. Another tool's log does not tell."""
+    node = result.record.node
+    return len(node.gpus) - (0 if result.is_cpu else result.devices) if node and scope != "cpu" else 0
 
 
 def _joules(base: Result, other: Result) -> tuple[Spread | None, Spread | None, str | None]:
