@@ -45,7 +45,7 @@ def test_eight_systems_with_the_panels_of_the_2020_poster(monkeypatch):
 def test_the_answer_leads_and_the_authors_have_their_say():
     store_two_gpus()
     text = {"question": f"Is new worth it? {MARKUP}", "conclusions": ["Buy it for decoding.", "Keep old."]}
-    words = printed(load_results(poster={"text": text}), largest_blank_in=6)
+    words = printed(load_results(baseline="old", poster={"text": text}), largest_blank_in=6)
     in_order = [
         f"Question Is new worth it? {MARKUP}",
         "new has 1.50 times the memory bandwidth of old, and the same arithmetic",
@@ -60,7 +60,7 @@ def test_the_answer_leads_and_the_authors_have_their_say():
 def test_a_lab_chooses_the_size_and_the_panels_and_edits_the_source(capsys):
     store_two_gpus()
     panels = ["results/figures/llm-decode.png", "overview", "llm-decod"]
-    write_poster(load_results(poster={"size": "48 x 36 in", "panels": panels}), paths.RESULTS)
+    write_poster(load_results(baseline="old", poster={"size": "48 x 36 in", "panels": panels}), paths.RESULTS)
     (page,) = PdfReader(paths.POSTER).pages
     assert [float(side) / 72 for side in page.mediabox[2:]] == pytest.approx([48, 36])
     words = " ".join(page.extract_text().split())
