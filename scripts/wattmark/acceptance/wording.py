@@ -16,6 +16,8 @@ WORDS: dict[Verdict, str] = {
     "pass": "passed",
 }
 MOST_CAUSES = 3
+FEW_NODES = 5  # of more with one verdict, only the first cause of each is told
+MOST_GROUPS = 20  # of each verdict, in the terminal
 _BOUNDS = {"min": "at least", "max": "at most", "equal": ""}
 
 
@@ -74,22 +76,23 @@ def _cause(node: NodeReport, check: Check, outcomes: list[Outcome]) -> str:
     return joined(subject, outcomes[0].detail, joint=": ")
 
 
-def causes(node: NodeReport) -> list[str]:
+def causes(node: NodeReport, most: int) -> list[str]:
     """In brief. Faults of the hardware come first, since they tend to explain the others."""
     own = [pair for pair in node.concerns if pair[1][0].verdict == node.verdict]
     own.sort(key=lambda pair: ("health", "runs", "same", "limit", "fleet").index(pair[0].kind))
-    more = len(own) - MOST_CAUSES
+    more = len(own) - most
     rest = (
         [f"{counted(more, 'more check')} {'has' if more == 1 else 'have'} the same verdict."]
         if more > 0
         else []
     )
-    return [*(_cause(node, *pair) for pair in own[:MOST_CAUSES]), *rest]
+    return [*(_cause(node, *pair) for pair in own[:most]), *rest]
 
 
 def by_cause(acceptance: Acceptance, verdict: Verdict) -> Iterator[tuple[str, list[str], list[NodeReport]]]:
     """A host list for each set of causes."""
-    told = ((causes(node), node) for node in acceptance.nodes if node.verdict == verdict)
+    most = MOST_CAUSES if acceptance.counts[verdict] <= FEW_NODES else 1
+    told = ((causes(node, most), node) for node in acceptance.nodes if node.verdict == verdict)
     for own in grouped(told, lambda pair: tuple(pair[0])):
         yield host_lists.fold(node.name for _, node in own), own[0][0], [node for _, node in own]
 
@@ -102,3 +105,20 @@ def unchecked_text(acceptance: Acceptance) -> str:
         and any(each.verdict == "not_checked" for own in check.outcomes.values() for each in own)
     ]
     return f"Not checked on some or all nodes: {clipped(listed(names), 400)}." if names else ""
+
+
+def terminal_lines(acceptance: Acceptance) -> Iterator[str]:
+    yield f"{acceptance.system}: {counts_text(acceptance)}"
+    for verdict in ("fail", "undecided", "not_measured"):
+        groups = list(by_cause(acceptance, verdict))
+        for hosts, causes, nodes in groups[:MOST_GROUPS]:
+            yield f"\n{hosts}: {WORDS[verdict]}"
+            yield from (f"    {cause}" for cause in causes)
+            if len(nodes) == 1 and nodes[0].differences:
+                yield f"    How it differs from the rest: {'; '.join(nodes[0].differences)}."
+            if len(nodes) == 1:
+                yield f"    To measure it: {nodes[0].command}"
+        if more := sum(len(nodes) for *_, nodes in groups[MOST_GROUPS:]):
+            yield f"\n... and {more} more in acceptance.csv"
+    yield ""
+    yield from filter(None, [unchecked_text(acceptance), *acceptance.notes])

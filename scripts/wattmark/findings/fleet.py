@@ -23,8 +23,8 @@ def _spread(check: PeerCheck) -> str:
     medians = [each.score.value.median for each in check.verdicts if each.score]
     peers = counted(len(medians), "GPU" if check.is_of_cards else "node")
     return (
-        f"The {peers} of {system(result)} give {number(min(medians))} to {amount(max(medians), unit)}, with "
-        f"a median of {number(statistics.median(medians))}, in {work(result)}{where(result)}."
+        f"The {peers} of {system(result)} give {number(min(medians))} to {amount(max(medians), unit)}, "
+        f"with a median of {number(statistics.median(medians))}, in {work(result)}{where(result)}."
     )
 
 
@@ -59,7 +59,7 @@ def _finding(fleet: Fleet, checks: list[PeerCheck]) -> Finding:
     )
     count = len({*behind, *(own[0].peer.host for own in outliers)})
     calm = "None clearly slow" if found else "No slow node"
-    headline = f"{count} of {counted(len(fleet.members), 'node')} behind" if count else calm
+    headline = f"{count} of {counted(len(fleet.members), 'node')} amiss" if count else calm
     return Finding("Each node", headline, text, bool(count), Importance.FAULT)
 
 

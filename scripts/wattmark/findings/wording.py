@@ -7,10 +7,11 @@ from wattmark.records.flags import in_words
 from wattmark.results.case import COLUMN_SETTINGS, Case, plain_text
 from wattmark.results.result import WHOLE_NODE, Consumption, Result
 from wattmark.results.spread import Spread
+from wattmark.study.points import NODES
 from wattmark.words import POWER_SCOPES, amount, bracketed, counted, joined, listed, number, software_name
 from wattmark.workloads.base import Role
 
-_SAID_ELSEWHERE = (*COLUMN_SETTINGS, "nodes")
+_SAID_ELSEWHERE = (*COLUMN_SETTINGS, NODES)
 
 
 def with_range(value: Spread, unit: str = "") -> str:
@@ -26,8 +27,9 @@ def system(case: Case, *details: str) -> str:
 
 def devices(result: Result) -> str:
     if result.is_cpu:
-        return "the CPU"
-    return counted(result.devices, "GPU") if result.card is None else f"GPU {result.card}"
+        return "the CPU" if result.nodes == 1 else f"{result.nodes} nodes"
+    nodes = f" in {result.nodes} nodes" if result.nodes > 1 else ""
+    return counted(result.devices, "GPU") + nodes if result.card is None else f"GPU {result.card}"
 
 
 def work(result: Result) -> str:
@@ -66,8 +68,10 @@ def settings(case: Case, but: Collection[str] = ()) -> str:
 def where(result: Result) -> str:
     """To follow a figure. A CPU is said with the system's name."""
     if result.is_cpu and result.axes:
-        return f", with {settings(result)}"
-    return ("" if result.is_cpu else f", on {devices(result)}") + bracketed(settings(result))
+        return f",{result.on_nodes} with {settings(result)}"
+    return ("" if result.is_cpu and result.nodes == 1 else f", on {devices(result)}") + bracketed(
+        settings(result)
+    )
 
 
 def scope(*results: Result, of: Consumption | None = None) -> str:
@@ -78,7 +82,7 @@ def scope(*results: Result, of: Consumption | None = None) -> str:
         for result in results
         if ("gpu" in covered or covered == WHOLE_NODE)
         and result.source.origin == "measured"  # a log may cover any of its node's GPUs
-        if (0 if result.is_cpu else result.devices) < (result.system.hardware.gpu_count or 0)
+        if (0 if result.is_cpu else result.devices_per_node) < (result.system.hardware.gpu_count or 0)
     ]
     with_idle = f"with the idle GPUs of {listed(idle)}" if results[1:] else "with the idle GPUs"
     return joined(POWER_SCOPES.get(covered, "power of an unstated scope"), with_idle if idle else "")

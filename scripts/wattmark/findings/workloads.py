@@ -24,7 +24,7 @@ from wattmark.results.headlines import is_preferred
 from wattmark.results.overview import overview_of
 from wattmark.results.problems import of_leading_problem
 from wattmark.results.ratios import ideal, scaling_curves, speed_ups
-from wattmark.results.result import in_one_scope
+from wattmark.results.result import Result, in_one_scope
 from wattmark.results.results import Results
 from wattmark.results.shares import share_of
 from wattmark.results.spread import Spread
@@ -256,6 +256,12 @@ def near_ideal(perfect: Spread, found: Evidence) -> str:
     return f"That is no clear difference from ideal ({verdict.reason})." if verdict.word == "unclear" else ""
 
 
+def _start(base: Result, end: Result) -> str:
+    if base.is_cpu and base.nodes == 1:
+        return "one node"
+    return devices(base) if base.devices > 1 or end.nodes > 1 else "one"
+
+
 def scaling(results: Results, subject: Subject) -> Iterator[Finding]:
     """Each system's widest curve. They may differ in batch and precision, so none is ranked."""
     ends = [curve[-1] for curve in scaling_curves(subject.results)]
@@ -269,9 +275,8 @@ def scaling(results: Results, subject: Subject) -> Iterator[Finding]:
         share = f"{end.value.median:.1f}%"
         claim = f"{work(result)} on {system(result)} reaches {share} of ideal scaling on {devices(result)}"
         text = sentences(
-            f"{claim}.",
-            f"It gives {with_range(many.value, many.unit)}, against {with_range(one.value)} on one"
-            f"{bracketed(settings(result))}.",
+            f"{claim}. It gives {with_range(many.value, many.unit)}, against {with_range(one.value)}",
+            f"on {_start(end.base, result)}{bracketed(settings(result))}.",
             near_ideal(ideal(end.base, result.devices), many),
             doubts(one, many),
         )

@@ -52,6 +52,7 @@ _WHAT_IT_MEANS = {
     "older_series": "It is from before the system last changed, and may not describe it as it is now.",
     "above_nominal": "It may not be a rate of the memory. Measure a larger size before you compare it.",
     "staged": "It is the rate of a copy through the host, and not that of a direct link.",
+    "shared_card": "It only tests the libraries. No figure or finding uses it.",
     "logical_devices": "It only tests the code. No figure or finding uses it.",
 }
 _OTHERWISE = "It is compared as it stands, so quote it with this doubt."

@@ -103,7 +103,7 @@ def _opened_because(run: Run) -> str:
 
 
 def _hosts(runs: list[Run]) -> str:
-    hosts = sorted({run.record.node.host for run in runs if run.record.node})
+    hosts = sorted({node.host for run in runs for node in run.record.every_node})
     return host_lists.fold(hosts) if runs[-1].node else joined(*hosts)
 
 

@@ -8,6 +8,7 @@ from wattmark.results.spread import Spread
 
 FALSE_ALARM_RATE = 0.01  # for all of a system's verdicts together
 LEAST_PEERS = 10  # to tell how much sound ones differ
+WILD = 3  # times the usual noise: a peer's own counts for no more than this
 _NORMAL = statistics.NormalDist()
 
 
@@ -18,13 +19,20 @@ def _students_t(probability: float, freedom: float) -> float:
 
 
 def _deviation(spread: Spread) -> float:
-    """Of one run, from the range of several. The divisor is the median range of that many normal values."""
-    return (spread.high - spread.low) / (1.95 * _NORMAL.inv_cdf(0.5 ** (1 / spread.runs)))
+    """Of one run, from the range of several. The divisor is about the RMS range of normal values."""
+    runs = spread.runs
+    return (spread.high - spread.low) / (2 * _NORMAL.inv_cdf(0.5 ** (1 / runs)) * (1 + 0.55 / runs))
+
+
+def _pooled_deviation(repeated: list[Spread]) -> float:
+    deviations = list(map(_deviation, repeated))
+    most = WILD * statistics.median(deviations)
+    return math.sqrt(statistics.fmean(min(each, most) ** 2 for each in deviations))
 
 
 @dataclass(frozen=True)
 class Chance:
-    """Margins in the metric's unit. Medians throughout, so that a few faulty peers widen none."""
+    """Margins in the metric's unit. A few faulty peers widen none of them."""
 
     of_a_run: float  # from the noise between repeats
     of_a_median: float  # the same, for the median of a peer's repeats
@@ -43,8 +51,8 @@ class Chance:
             of_a_peer = between * standard_too * _students_t(probability, 0.37 * count)
         if not (repeated := [spread for spread in spreads if spread.runs > 1]):
             return cls(0, of_a_peer, of_a_peer)
-        freedom = sum(spread.runs - 1 for spread in repeated) / 2
-        of_a_run = statistics.median(map(_deviation, repeated)) * _students_t(probability, freedom)
+        freedom = 0.9 * sum(spread.runs - 1 for spread in repeated)  # a range tells less than every value
+        of_a_run = _pooled_deviation(repeated) * _students_t(probability, freedom)
         runs = statistics.median(spread.runs for spread in repeated)
         of_a_median = of_a_run * standard_too * (1 if runs <= 2 else 1.2) / math.sqrt(runs)
         return cls(of_a_run, of_a_median, max(of_a_peer, of_a_median))

@@ -118,7 +118,7 @@ def _of_collective_work(results: Results) -> Iterator[Limit]:
     )
     for own in grouped(surveys, lambda each: (each.source, each.name)):
         best = max(own, key=lambda each: (each.devices, each.merit))
-        method = best.describe().removeprefix(f"{best.name}, ")
+        method = best.describe().removeprefix(f"{best.name}, ").replace("_", " ")
         yield Limit("links", best.title.lower(), method, best, best.headline.name)
 
 

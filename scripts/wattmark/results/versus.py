@@ -50,7 +50,9 @@ def _agreed(there: Verdict, back: Verdict) -> str:
 def _idle_gpus(result: Result, scope: str) -> int:
     """Of each node. Another tool's log does not tell."""
     node = result.record.node
-    return len(node.gpus) - (0 if result.is_cpu else result.devices) if node and scope != "cpu" else 0
+    return (
+        len(node.gpus) - (0 if result.is_cpu else result.devices_per_node) if node and scope != "cpu" else 0
+    )
 
 
 def _joules(base: Result, other: Result) -> tuple[Spread | None, Spread | None, str | None]:

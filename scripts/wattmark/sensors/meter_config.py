@@ -78,6 +78,13 @@ class Meter(Section):
             raise ValueError("`period_s` goes with `redfish` or `command`. Add one of them")
         return self
 
+    @property
+    def is_of_one_node(self) -> bool:
+        """Whether every node would read the same controller. A link-local address reaches each one's own."""
+        if not self.redfish or HOST in self.redfish:
+            return False
+        return not re.match(r"169\.254\.|127\.|localhost$|fe80:", urlsplit(self.redfish).hostname or "")
+
     def sensors(self, host: str) -> list[PolledMeter]:
         """One, or for `meter: none` no sensor."""
         info = partial(SensorInfo, kind="node", update_period_s=self.period_s, is_configured=True)

@@ -11,6 +11,7 @@ from wattmark.options import (
     Axis,
     Count,
     Lines,
+    NodeCount,
     OneOrMore,
     Pattern,
     Section,
@@ -112,6 +113,8 @@ class System(Section):
     """Shell lines run before each worker, and before pulling."""
     gpus: Axis[Count] | None = None
     """GPU counts. When absent: found by probing."""
+    nodes: Axis[NodeCount] | None = None
+    """Node counts, for the workloads that can span nodes. More than one needs Slurm."""
     gpu_sets: GpuSets | None = None
     """Which GPUs a count uses, by the node's indices: [[0, 4], [0, 1, 4, 5]]. Other counts take the first."""
     each_gpu: bool | None = None
@@ -151,6 +154,15 @@ class System(Section):
             raise ValueError(
                 f"`gpu_sets` names GPU {self.gpus_named - 1}, and `slurm.gpus_per_node` asks for only "
                 f"{granted}. Ask for all of the node's GPUs: Slurm renumbers a part of them"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _a_meter_for_each_node(self) -> "System":
+        if self.each_node and self.meter and self.meter.is_of_one_node:
+            raise ValueError(
+                "with `each_node`, every node would be given the power of the one in `meter.redfish`. "
+                "Put {host} in the address, as in 'https://{host}-bmc'"
             )
         return self
 

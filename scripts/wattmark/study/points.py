@@ -15,10 +15,16 @@ from wattmark.workloads.registry import built_in, named_workloads, users_program
 
 # The setting by which `each_gpu` moves a one-GPU point: a GPU's index. The first card's point has none.
 OTHER_CARD = "other_card"
+# The setting of a point on several nodes. One on a single node has none.
+NODES = "nodes"
 # In a record's `software`: why another engine ran in the place of the study's.
 REASON_KEY = "engine_reason"
 MOST_RUNS = 10_000  # of a fleet's node, and of all other systems together
 MOST_FLEET_RUNS = 50_000
+ONE_METER = (
+    "a job on several nodes would count this one node's power for each of them. "
+    "Put {host} in the address, as in 'https://{host}-bmc'."
+)
 TOO_MANY_RUNS = (
     f"workloads: this study has more than {MOST_RUNS:,} runs, which is the limit. "
     "Shorten the lists, lower `repeats`, keep `each_gpu` to fewer workloads, or split the study."
@@ -48,6 +54,15 @@ class Planned:
     devices: int
     is_bound: bool = False  # to the CPUs of its GPUs' NUMA nodes
     why_afresh: str | None = None  # why the point's earlier runs no longer count: see editions.py
+    nodes: int = 1  # `devices` counts those of all of them
+
+    @property
+    def devices_per_node(self) -> int:
+        return self.devices // self.nodes
+
+    @property
+    def starts_own_ranks(self) -> bool:
+        return _starts_own_ranks(self.entry)
 
     @property
     def program(self) -> Program | None:
@@ -97,6 +112,11 @@ def _entry(
         workload.check_options(options, study.defaults)
     except ValueError as error:
         raise UserError(f"{key}.{error}.") from None
+    if system.each_node and (options.nodes or system.nodes or [1]) != [1]:
+        raise UserError(
+            f"{key}: `nodes` asks for jobs on several nodes, and `each_node` measures each by itself. "
+            "Set `nodes` to 1 for this system, and give the larger jobs a system of their own."
+        )
     tool = workload.tool(options, study.defaults)
     # A system's image holds the study's engine, and need not hold one that the config never asked for.
     inherits = tool.uses_system_container and (is_named or tool.name == study.defaults.engine)
@@ -129,7 +149,7 @@ def target_of(system: System, node: Node | None) -> Target:
 
 def entries_on(study: Study, name: str, system: System, node: Node | None) -> list[Entry]:
     """Those that the config names, and those of the default study that suit this node."""
-    gpus = 0 if system.cpu_devices else len(node.devices) if node else None
+    gpus = 0 if system.cpu_devices else len(node.devices) * max(system.nodes or [1]) if node else None
     entries = workload_entries(study, name, system)
     return [entry for entry in entries if entry.is_named or entry.workload.joins_default_study(gpus)]
 
@@ -153,6 +173,40 @@ def _device_counts(study: Study, name: str, system: System, entry: Entry, node: 
     every = range(1, max(available, 1) + 1)
     usual = (n for n in every if study.effort == "full" or n.bit_count() == 1 or n == available)
     return asked or sorted({*usual, *listed})
+
+
+def _starts_own_ranks(entry: Entry) -> bool:
+    """A user's program that has its own `srun` or `mpirun`. Slurm then chooses its GPUs and CPUs."""
+    return entry.workload.is_users_program and entry.workload.spans_nodes(entry.options, {})
+
+
+def _layouts(system: System, entry: Entry, variant: Variant, counts: list[int]) -> list[tuple[int, int]]:
+    """Nodes, and devices on each. One node takes every count, and several take the largest."""
+    spans = entry.workload.spans_nodes(entry.options, variant.settings)
+    asked = (entry.options.nodes or system.nodes or [1]) if spans else [1]
+    return [(nodes, count) for nodes in asked for count in (counts if nodes == 1 else sorted(counts)[-1:])]
+
+
+def _check_nodes(entry: Entry, study: Study, target: Target) -> None:
+    workload, options = entry.workload, entry.options
+    variants = workload.variants(options, study.defaults, target)
+    if options.nodes not in (None, [1]) and not any(
+        workload.spans_nodes(options, v.settings) for v in variants
+    ):
+        raise UserError(
+            f"workloads.{entry.name}.nodes: with these settings it runs on one node. Remove the key. "
+            "docs/several-nodes.md lists what can span nodes."
+        )
+
+
+def node_count(point: Point) -> int:
+    """An axis of a user's program may have the same name, and is then the user's own affair."""
+    count, axes = point.settings.get(NODES), point.settings.get("axes")
+    return (
+        count
+        if isinstance(count, int) and count > 0 and not (isinstance(axes, dict) and NODES in axes)
+        else 1
+    )
 
 
 def with_settings(point: Point, settings: Settings) -> Point:
@@ -187,15 +241,21 @@ def expand(study: Study, name: str, system: System, node: Node | None) -> list[P
     for entry in entries:
         offered = _device_counts(study, name, system, entry, node)
         counts = entry.workload.device_counts(entry.options, study.defaults, offered)
+        _check_nodes(entry, study, target)
+        is_placed = not _starts_own_ranks(entry)
         held = entry.options.model_dump(include={"duration_s"}, exclude_none=True)
         for variant in entry.workload.variants(entry.options, study.defaults, target):
-            for count in counts:
-                settings = {**variant.settings, **shared, **held, **chosen.get(count, {}), "devices": count}
+            for nodes, count in _layouts(system, entry, variant, counts):
+                if nodes > 1 and system.meter and system.meter.is_of_one_node:
+                    raise UserError(f"systems.{name}.meter.redfish: {ONE_METER}")
+                which = chosen.get(count, {}) if is_placed else {}
+                settings = {**variant.settings, **shared, **held, **which, "devices": nodes * count}
+                settings |= {NODES: nodes} if nodes > 1 else {}
                 if "env" in variant.settings:
                     settings["env"] = system.env | variant.settings["env"]
                 # A user's program may count on all of the CPUs, so it is bound only when that is asked for.
                 usually = not entry.workload.is_users_program or count in chosen
-                can_be_bound = target.is_gpu and entry.workload.is_bound
+                can_be_bound = target.is_gpu and entry.workload.is_bound and is_placed
                 is_bound = can_be_bound and (usually if system.numa_binding is None else system.numa_binding)
                 if can_be_bound and is_bound != usually:
                     settings["numa_binding"] = is_bound
@@ -205,8 +265,9 @@ def expand(study: Study, name: str, system: System, node: Node | None) -> list[P
                     revision=entry.workload.revision,
                     settings=settings,
                 )
-                first = planned.setdefault(point.key, Planned(point, entry, variant, target, count, is_bound))
-                if node and entry.each_gpu:
+                own = Planned(point, entry, variant, target, nodes * count, is_bound, nodes=nodes)
+                first = planned.setdefault(point.key, own)
+                if node and entry.each_gpu and is_placed:
                     planned |= {other.point.key: other for other in _on_other_cards(first, node)}
                 if len(planned) * study.repeats > MOST_RUNS:
                     raise UserError(TOO_MANY_RUNS)
@@ -217,7 +278,7 @@ def devices_of(planned: Planned, node: Node) -> list[Device]:
     """The GPUs that a point runs on, in the worker's order. Too few, if the node has lost one."""
     settings = planned.point.settings
     if (chosen := settings.get(OTHER_CARD, settings.get("device_ids"))) is None:
-        return node.devices[: planned.devices] if planned.target.is_gpu else []
+        return node.devices[: planned.devices_per_node] if planned.target.is_gpu else []
     by_index = {str(device.gpu_index): device for device in reversed(node.devices)}
     return [by_index[index] for index in str(chosen).split(",") if index in by_index]
 
@@ -254,6 +315,8 @@ def describe(planned: Planned) -> str:
     words = [planned.point.workload, f"{planned.devices} {str(settings['device_kind']).upper()}"]
     if (chosen := settings.get(OTHER_CARD, settings.get("device_ids"))) is not None:
         words[-1] += f" ({chosen})"
+    if planned.nodes > 1:
+        words[-1] += f" on {planned.nodes} nodes"
     if isinstance(axes := settings.get("axes"), dict):
         words += [f"{name} {settings[name]}" for name in axes]
         settings = {key: value for key, value in settings.items() if key not in axes}

@@ -40,6 +40,7 @@ COST_COLUMNS = [
     *("rate_unit", *_with_range("joules_each"), "energy_j", *_with_range("cost_per_run")),
     *WHOLE_NODE_COLUMNS,
     "cost_scope",
+    "nodes",
 ]
 
 

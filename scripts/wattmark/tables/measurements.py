@@ -9,6 +9,7 @@ from wattmark.results.references import Reference
 from wattmark.results.result import Measurement, Result
 from wattmark.results.sample import Sample
 from wattmark.results.spread import Spread
+from wattmark.study.points import NODES
 from wattmark.workloads.base import AUTO
 
 Row = dict[str, Any]
@@ -24,6 +25,7 @@ RUN_COLUMNS = [
     *("flags", "device_kind", "energy_j", "window_s", "idle_power_w", "effort", "headline", "point"),
     *("measured_at", "host", "notes", "record", "case", "burst", "edition"),
     *WHOLE_NODE_COLUMNS,
+    "nodes",
 ]
 _RESULT_COLUMNS = [
     *POINT_COLUMNS,
@@ -32,7 +34,7 @@ _RESULT_COLUMNS = [
     *("per_gpu_watt", "energy_j", "idle_power_w", "effort", "headline", "in_study", "point", "measured_at"),
     *("notes", "kind", "case", "burst", "window"),
 ]
-SUMMARY_COLUMNS = [*_RESULT_COLUMNS, "other_card", "edition", "current", *WHOLE_NODE_COLUMNS]
+SUMMARY_COLUMNS = [*_RESULT_COLUMNS, "other_card", "edition", "current", *WHOLE_NODE_COLUMNS, "nodes"]
 REFERENCE_COLUMNS = [*_RESULT_COLUMNS, "label", "source", "credit", "licence"]
 
 
@@ -52,11 +54,13 @@ def case_cells(case: Case) -> Row:
     # An import's `protocol` parts points as `device_ids` does, and a curve may span several.
     left_out = (*COLUMN_SETTINGS, *(["protocol"] if record.imported else []))
     left_out += ("imported_from",) if case.source.kind == "reference" else ()
+    left_out += (NODES,) if case.nodes > 1 else ()
     params = {key: value for key, value in rest.items() if key not in left_out}
     params |= {key: AUTO for key in COLUMN_SETTINGS if case.asked(key) == AUTO}
     own_columns = {key: None if case.get(key) == AUTO else case.get(key) for key in COLUMN_SETTINGS}
     return (
         own_columns
+        | {"nodes": case.nodes}
         | {axis: case.get(axis) for axis in case.axes}
         | {
             "system": case.system.name,

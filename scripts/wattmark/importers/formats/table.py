@@ -18,6 +18,7 @@ READ = {
     *("batch_size", "precision", "xla", "variant", "params", "case", "metric", "unit", "better", "repeats"),
     *("power_scope", "flags", "notes", "kind", "point", "burst", "effort", "measured_at", *NUMBERS),
     "whole_node_meter",
+    "nodes",
 }
 DERIVED = {"series", "origin", "headline", "in_study", "window", "edition", "current", "other_card", ""}
 
