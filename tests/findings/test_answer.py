@@ -10,6 +10,7 @@ from support.plots import words
 from support.records import load_results, store_command, store_point
 from support.sweeps import store_builds
 from wattmark import paths
+from wattmark.errors import UserError
 from wattmark.findings import all_findings, findings
 from wattmark.plots.overview import overview
 from wattmark.results.results import Results
@@ -67,6 +68,8 @@ def test_the_config_chooses_the_baseline():
     store_two_gpus()
     assert rows("system", "baseline", "speed_ratio", baseline="new")[-1] == ("old", "new", 0.67)
     assert "elsewhere, shares no work" in words(overview(load_results(baseline="elsewhere")))
+    with pytest.raises(UserError, match="baseline: the study has no system named 'NEW'. Did you mean `new`"):
+        load_results(baseline="NEW", **OLD_FIRST)
 
 
 def test_among_several_systems_the_best_is_set_against_the_baseline():

@@ -152,7 +152,7 @@ def test_systems_with_a_panel_each_share_one_axis():
     [
         ("a1", (594, 841)),
         ("A0, Landscape", (1189, 841)),
-        ("36x48in", (914.4, 1219.2)),
+        ("36\N{NO-BREAK SPACE}x48in", (914.4, 1219.2)),
         ("90 cm x 120,5 cm", (900, 1205)),
     ],
 )

@@ -71,4 +71,5 @@ def caption_of(finding: Finding, panel_count: int) -> str:
         return f"{finding.claim}."
     ours, *others = map(setting_words, _results(finding)[:2])
     shared = (words for key, words in ours.items() if all(each.get(key) == words for each in others))
-    return f"{finding.claim}{bracketed(*(words for words in shared if words not in finding.claim))}."
+    said = (finding.evidence[0].result.system.label, *shared)
+    return f"{finding.claim}{bracketed(*(words for words in said if words not in finding.claim))}."

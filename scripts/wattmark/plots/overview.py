@@ -157,7 +157,7 @@ def _limit_row(alike: list[LimitRatio], ratios: _Ratios) -> ChartRow:
 def _energy_note(pairs: list[Versus]) -> str:
     scopes = listed(dict.fromkeys(POWER_SCOPES[pair.scope] for pair in pairs if pair.scope))
     if not scopes:
-        return "There is no energy, since no power of one scope was measured on both sides."
+        return "There is no energy, since the two sides have no power that can be compared."
     lacking = (
         "" if all(pair.energy for pair in pairs) else " Where it is missing, there is no power to compare."
     )

@@ -33,7 +33,7 @@ def _packed(content: bytes) -> str:
 
 def pictures(plots: Iterable[Plot], found: list[Finding], folder: Path) -> list[Picture]:
     """Of those that have been drawn into the folder."""
-    drawn = []
+    drawn, unused = [], list(found)
     for plot in plots:
         svg, png, table = (folder / f"{plot.stem}.{extension}" for extension in ("svg", "png", "csv"))
         if svg.exists() and (size := _SIZE.search(content := svg.read_bytes())):
@@ -42,7 +42,8 @@ def pictures(plots: Iterable[Plot], found: list[Finding], folder: Path) -> list[
                 kind, files["svg"], content = "png", content, png.read_bytes()
             else:
                 files["phone"] = phone_svg(plot).encode()
-            finding = about_figure(found, plot.declared_as, plot.results, plot.is_main)
+            finding = about_figure(unused, plot.declared_as, plot.results, plot.is_main)
+            unused = [each for each in unused if each is not finding]
             width, height = (round(float(points) * CSS_PIXELS_A_POINT) for points in size.groups())
             drawn.append(
                 Picture(

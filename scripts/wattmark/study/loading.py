@@ -76,6 +76,9 @@ def checked_study(content: dict[str, Any]) -> Study:
         ):
             if name and known and name not in known:
                 raise UserError(f"accept.{key}: the study has none named {name!r}. {suggest(name, known)}")
+    base, named = study.baseline, study.systems or {}
+    if base and named and base not in named and not (paths.RESULTS / base).is_dir():  # it may be an import
+        raise UserError(f"baseline: the study has no system named {base!r}. {suggest(base, named)}")
     for name, system in (study.systems or {}).items():
         workload_entries(study, name, system)
     return study

@@ -46,7 +46,7 @@ def _colour(text: str) -> str:
 
 def sides_mm(size: str) -> tuple[float, float]:
     """The width and the height of `A1`, `A0 landscape` or `36 x 48 in`."""
-    text = size.strip().lower()
+    text = " ".join(size.lower().split())
     if named := re.fullmatch(r"a([0-4])(?:[ ,]+(portrait|landscape))?", text):
         long, short = _A_SERIES_MM[int(named[1]) :][:2]
         return (long, short) if named[2] == "landscape" else (short, long)
