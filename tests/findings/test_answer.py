@@ -68,7 +68,9 @@ def test_the_config_chooses_the_baseline():
     store_two_gpus()
     assert rows("system", "baseline", "speed_ratio", baseline="new")[-1] == ("old", "new", 0.67)
     assert "elsewhere, shares no work" in words(overview(load_results(baseline="elsewhere")))
-    with pytest.raises(UserError, match="baseline: the study has no system named 'NEW'. Did you mean `new`"):
+    with pytest.raises(
+        UserError, match=r"baseline: the study has no system named 'NEW'\. Did you mean `new`"
+    ):
         load_results(baseline="NEW", **OLD_FIRST)
 
 

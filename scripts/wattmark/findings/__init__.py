@@ -1,5 +1,6 @@
 """What a study found, in sentences. The poster and the report share them."""
 
+from wattmark.findings.between_systems import between_systems
 from wattmark.findings.choosing import few
 from wattmark.findings.communication import all_reduce
 from wattmark.findings.faults import drops, failures, slow_cards, slow_links, wiring_faults
@@ -9,7 +10,7 @@ from wattmark.findings.hardware import link_classes, peaks
 from wattmark.findings.limits import level_work, limit_differences, nearest_to_a_limit, power_limits
 from wattmark.findings.programs import choices, energy, parallel_scaling
 from wattmark.findings.subjects import subjects_of
-from wattmark.findings.workloads import best_result, between_systems, costs, per_watt, scaling, tuning
+from wattmark.findings.workloads import best_result, costs, per_watt, scaling, tuning
 from wattmark.results.results import Results
 
 __all__ = ["Finding", "all_findings", "findings"]

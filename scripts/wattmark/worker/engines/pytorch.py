@@ -1,5 +1,6 @@
 """PyTorch, with one process a device. They talk through NCCL (RCCL on AMD), or gloo on a CPU."""
 
+import os
 import re
 import shutil
 import sysconfig
