@@ -29,6 +29,7 @@
   set text(font: "DejaVu Sans", size: 24 * unit, fill: ink)
   set par(leading: 0.52em, spacing: 0pt, linebreaks: "optimized")
   set block(spacing: 0pt)
+  show regex("\\b[A-Za-z]{1,9}/s\\b"): box // a unit stays on one line
   body
 }
 

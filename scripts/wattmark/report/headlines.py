@@ -124,7 +124,9 @@ class Headlines:
         known = [POWER_SCOPES[scope] for scope in scopes if scope]
         tolerance = self._results.study.tolerance
         note = sentences(
-            "The spread is the range of the repeats, as a share of their median.",
+            "The spread is the range of the repeats, as a share of their median."
+            if any(each.value and each.value.runs > 1 for each in self._anchors)
+            else "",
             f"Watts are {known[0]}." if len(scopes) == len(known) == 1 else "",
             "“At limit” means that a GPU ran at its power limit, which is normal under heavy load."
             if any(map(is_at_power_limit, self._anchors))

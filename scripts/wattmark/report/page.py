@@ -86,7 +86,7 @@ def _chapters(results: Results, drawn: list[Picture], lesser: list[Finding]) -> 
 def _anchor(finding: Finding) -> str:
     """Of the section that tells more."""
     if finding.importance == Importance.FAILURE:
-        return "failures"
+        return "failures" if finding.topic == "Failures" else "flags"
     return f"workload-{name}" if (name := _workload_of(finding)) else ""
 
 
