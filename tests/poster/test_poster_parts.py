@@ -16,7 +16,7 @@ from wattmark.plots.catalogue import plots_of
 from wattmark.poster import layout, method, systems
 from wattmark.poster.content import highlights
 from wattmark.poster.selection import growing, named, on_one_axis, wanted
-from wattmark.poster.source import leave_source
+from wattmark.poster.source import DIGESTS, leave_source
 from wattmark.poster.tiles import table_tile
 from wattmark.records.store import Run
 from wattmark.results.references import reference_systems
@@ -169,8 +169,8 @@ def test_an_edited_source_is_kept_and_an_unedited_one_is_replaced():
         leave_source(Path("new"), Path("left"))
         return {
             str(path.relative_to("left")): path.read_text()
-            for path in Path("left").rglob("[!.]*")
-            if path.is_file()
+            for path in Path("left").rglob("*")
+            if path.is_file() and path.name != DIGESTS
         }
 
     draw(poster="first", plot="first")

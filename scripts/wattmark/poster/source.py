@@ -10,7 +10,7 @@ from pathlib import Path
 
 from wattmark.files import write_by_rename
 
-DIGESTS = ".written.json"  # of each file as it was left, and as the draw before left it
+DIGESTS = "digests.json"  # of each file as it was left, by which an edit is known
 UNUSED = "measure.typ"
 
 
