@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from wattmark.records.secrets import Secrets
 from wattmark.records.store import Run, Store
 from wattmark.runner.agents import LostNodeError
 from wattmark.runner.attempt import Bench
-from wattmark.runner.engine_choice import choose_engine, stand_in_point
+from wattmark.runner.engine_choice import Builds, choose_engine, stand_in_point
 from wattmark.runner.health import with_health
 from wattmark.runner.history import History
 from wattmark.runner.host_lock import host_lock
@@ -62,6 +62,7 @@ class Assignment:
     expects_gpus: bool = False  # the scheduler was asked for some
     deadline_s: float | None = None  # the allocation's end, on the monotonic clock
     hosts: tuple[str, ...] = ()  # those of an allocation in which `srun` can be called, with this one first
+    builds: Builds = field(default_factory=dict)  # of the engines, if the plan has asked this host already
 
 
 def _left_out(first: Planned, why: str) -> Planned:
@@ -78,7 +79,7 @@ class Sweep:
         self._history = History(self._store, job.name, job.repeat)
         history = self._history.of_every_series
         # A node of a cluster is first seen here, inside its job.
-        self._engines = choose_engine(job.study, job.name, job.system, node, history)
+        self._engines = choose_engine(job.study, job.name, job.system, node, history, known_builds=job.builds)
         # What is left out now was planned by a host that could not know. Its records say why it was skipped.
         if job.workload not in self._engines.left_out:
             self._job = job = replace(job, study=self._engines.study)
@@ -184,7 +185,7 @@ class Sweep:
             timeout_s = self._time_allowed_s(planned)
             secrets = secrets_of(job.system, inspector.setup) | Secrets.in_settings(planned.point.settings)
             secrets |= secrets_in_program(planned.program)
-            self._announce(planned, repeat, secrets)
+            news, due = self._announce(planned, repeat, secrets)
             machine = with_vanished_zones(
                 machine, known_zones(machine.node.host, self._history.of_this_series)
             )
@@ -210,7 +211,10 @@ class Sweep:
         self.made.append(record)
         self._lost = nodes.lost if nodes else None
         self._durations.add(record)
-        log.info("    %s", result_text(run))
+        news = news._replace(
+            status=record.status, runs_left=len(due), time_left=self._durations.estimate(due)
+        )
+        log.info("    %s", result_text(run), extra={"run": news})
 
     def _job_nodes(self, machine: Machine, planned: Planned) -> AbstractContextManager[JobNodes | None]:
         job = self._job
@@ -265,22 +269,27 @@ class Sweep:
             return earlier.idle
         return idle_power(machine, machine.node.devices if planned.target.is_gpu else [])
 
-    def _announce(self, planned: Planned, repeat: int, secrets: Secrets) -> None:
+    def _announce(
+        self, planned: Planned, repeat: int, secrets: Secrets
+    ) -> tuple[progress.RunNews, list[Planned]]:
+        """Also gives the system's runs that are due after this one."""
         job = self._job
         if not self.made and (note := self._engines.told.get(job.workload)):
             log.info("%s: %s", job.name, note)
         if planned.why_afresh:
             log.info("%s: %s", job.name, secrets.hide(afresh_text(planned)))
         points = self._editions.including(planned.point).current(self._points, self._history.of_this_series)
-        due = [each for each in points for _ in self._due(each, job.study.repeats)]
+        this_run = planned.point.key, repeat
+        due = [
+            each
+            for each in points
+            for number in self._due(each, job.study.repeats)
+            if (each.point.key, number) != this_run
+        ]
+        what = f"{secrets.hide(describe(planned))}, repeat {repeat}"
+        expected, left = self._durations.estimate([planned]), self._durations.estimate([planned, *due])
+        news = progress.RunNews(what, None, expected.seconds, len(due) + 1, left)
         total = len(self._points) * job.study.repeats
-        left = progress.duration_text(self._durations.needed_s(due))
-        log.info(
-            "[%s %d/%d, time left: %s] %s, repeat %d",
-            job.name,
-            total - len(due) + 1,
-            total,
-            left,
-            secrets.hide(describe(planned)),
-            repeat,
-        )
+        count = f"{job.name} {total - len(due)}/{total}, estimated time left: {progress.estimate_text(left)}"
+        log.info("[%s] %s", count, what, extra={"run": news})
+        return news, due
