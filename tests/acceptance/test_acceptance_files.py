@@ -12,7 +12,7 @@ from support.fleets import around, config, store_fleet, store_node, verdicts
 from support.folder import StudyFolder, command
 from support.records import load_results, make_tables
 from wattmark import cli, paths
-from wattmark.findings import findings
+from wattmark.findings import all_findings
 from wattmark.plots.catalogue import plots_of
 from wattmark.sharing.archive import import_archive
 from wattmark.sharing.packing import export
@@ -120,7 +120,7 @@ def test_a_fleet_is_one_system_with_its_outliers_named():
         ("gpu07", "80")
     ]
 
-    (finding,) = (each for each in findings(results) if each.topic == "Each node")
+    (finding,) = (each for each in all_findings(results) if each.topic == "Each node")
     assert finding.headline == "1 of 19 nodes amiss"
     assert "give 80.0 to 102 cells/s" in finding.text
     assert finding.text.endswith("Outliers: gpu07 (20% behind in solver). Not measured: gpu20.")

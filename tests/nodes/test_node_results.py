@@ -13,7 +13,7 @@ from support.jobs import store_collectives, store_training
 from support.plots import column, plot, words
 from support.records import load_results, make_tables
 from wattmark import paths
-from wattmark.findings import findings
+from wattmark.findings import all_findings
 from wattmark.results.pairing import pairs
 from wattmark.sharing.archive import import_archive
 from wattmark.sharing.packing import export
@@ -30,7 +30,7 @@ def store_curve(system="lab", curve=CURVE):
 
 
 def finding(topic):
-    return next((each for each in findings(load_results()) if topic in each.topic), None)
+    return next((each for each in all_findings(load_results()) if topic in each.topic), None)
 
 
 def test_a_scaling_curve_goes_on_across_nodes():

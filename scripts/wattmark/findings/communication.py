@@ -36,6 +36,6 @@ def all_reduce(results: Results, subject: Subject) -> Iterator[Finding]:
             doubts(*evidence[1:]),
         )
         headline = f"{share.capitalize()} of the loss"
-        yield Finding(
-            "What the all-reduce could explain", headline, text, False, subject.detail_importance, evidence
-        )
+        claim = f"The all-reduce could explain {share} of what {work(result)} loses on {devices(result)}"
+        topic = "What the all-reduce could explain"
+        yield Finding(topic, headline, text, False, subject.detail_importance, evidence, claim=claim)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from wattmark.plots.model import Axis, Bars, Field, Grid, Lines, Panel, Plot
+from wattmark.plots.model import Axis, Bars, Chart, Field, Grid, Lines, Panel, Plot
 from wattmark.plots.svg import LINE_PT, width_pt
 from wattmark.results.grouping import grouped
 from wattmark.words import table_number
@@ -56,10 +56,16 @@ class Scale:
 def _values(panel: Panel) -> Iterator[tuple[Axis, list[float]]]:
     if isinstance(panel, Bars):
         yield panel.axis, [end for bar in panel.bars if bar.value for end in (bar.value.low, bar.value.high)]
+    elif isinstance(panel, Chart):
+        for column, axis in enumerate(panel.axes):
+            bars = (bar for row in panel.all_rows for bar in row.cells[column])
+            yield axis, [end for bar in bars if bar.value for end in (bar.value.low, bar.value.high)]
     elif isinstance(panel, Lines):
         points = [point for curve in panel.curves for point in curve.points]
         yield panel.x, [x for x, _ in points]
-        yield panel.y, [end for _, y in points for end in (y.low, y.high)]
+        ends = [end for _, y in points for end in (y.low, y.high)]
+        # A log axis has no zero, so over a short span it would make a small difference look large.
+        yield panel.y, [*ends, max(ends) / 4] if ends and panel.y.is_log and not panel.y.ticks else ends
     elif isinstance(panel, Grid):
         yield panel.axis, [cell.value for cell in panel.cells.values() if cell.value is not None]
     elif isinstance(panel, Field):
