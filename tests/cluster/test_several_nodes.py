@@ -236,3 +236,20 @@ def test_a_node_that_dies_fails_the_run_and_ends_the_allocation(folder, slurm_cl
     (run,) = folder.runs()
     assert (run.record.status, run.record.reason.split(".")[0][:23]) == ("crashed", "node2 stopped answering")
     assert run.record.duration_s < 60
+
+
+def test_a_run_whose_first_node_dies_is_made_again_on_the_others(folder, slurm_cluster):
+    cluster = slurm_cluster(3, SlurmdTimeout=6, MessageTimeout=3)
+    script = "touch on-$SLURMD_NODENAME; [ -e mended ] || sleep 606; sleep 0.5; echo rate: 1"
+    configure(folder, {"job": on_each(script)}, cpu_devices=1)
+    run = folder.start(*RUN_ON_SLURM)
+    wait_for(lambda: len(list(Path().glob("on-*"))) == 2)
+    first = cluster("squeue", "--noheader", "--format=%B").strip()
+    cluster.power_off(first)
+    Path("mended").touch()
+    folder.finish(run)
+
+    others = [node for node in cluster.nodes if node != first]
+    assert [(row["status"], row["host"]) for row in folder.headlines("runs")] == [("ok", ",".join(others))]
+    assert cluster.job_states()[0] == "NODE_FAIL"
+    assert not leftovers(cluster, *others)

@@ -126,7 +126,7 @@ class Cluster:
         """Runs these shell lines in an allocation, which is then held so that Slurm does not tidy it up."""
         done, log, lines = self.folder / "done", self.folder / "job.log", "; ".join(scripts)
         script = f"{{ {lines}; }} > {log} 2>&1; touch {done}; exec sleep 3600"
-        asked = [f"--nodes={nodes}", "--exclusive", "--no-kill", "--gres=gpu:2", f"--wrap={script}"]
+        asked = [f"--nodes={nodes}", "--exclusive", "--gres=gpu:2", f"--wrap={script}"]
         name = self("sbatch", "--parsable", *asked).strip()
         try:
             yield lambda: wait_for(done.exists, timeout_s=300) and log.read_text()

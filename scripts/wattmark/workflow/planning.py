@@ -90,7 +90,7 @@ def add_system(
         sweep = SweepPlan(images=sorted(map(image_name, needed)), conda_env=_conda_env(plan.study, points))
         if request:
             minutes = slurm.minutes_to_ask(request, durations, points)
-            sweep.resources = slurm.resources(request, entry.gres, minutes, points[0].nodes)
+            sweep.resources = slurm.resources(request, entry.gres, minutes)
             if node:
                 sweep.resources["slurm_extra"] = f"{sweep.resources['slurm_extra']} --nodelist={node}"
         entry.sweeps[name] = sweep

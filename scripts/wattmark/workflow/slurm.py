@@ -63,7 +63,7 @@ def gres(system: System, ask_slurm: bool) -> str | None:
     return ":".join(filter(None, ["gpu", system.slurm.gpu_type, str(count)])) if count else None
 
 
-def resources(slurm: Slurm, gpus: str | None, minutes: int, nodes: int = 1) -> dict[str, str | int | None]:
+def resources(slurm: Slurm, gpus: str | None, minutes: int) -> dict[str, str | int | None]:
     """A sweep's request, under the executor's names."""
     # The executor refuses a hyphen in `gres`, as in a100-80gb. --gpus-per-node asks for the same.
     unusual = gpus if gpus and not re.fullmatch(r"[\w.:]+", gpus) else None
@@ -75,8 +75,8 @@ def resources(slurm: Slurm, gpus: str | None, minutes: int, nodes: int = 1) -> d
         "mem_mb": slurm.mem_mb or 0,  # 0 passes no flag, in place of Snakemake's 1 GB
         "runtime": minutes,
         "gres": None if unusual else gpus,
-        # With --no-kill the job outlives a node that fails, and can save the failed run.
-        "slurm_extra": ("--exclusive --no-kill" if nodes > 1 else "--exclusive")
+        # Not --no-kill: a job that has lost its first node would then hold the others until its time is up.
+        "slurm_extra": "--exclusive"
         + (f" --gpus-per-node={unusual.removeprefix('gpu:')}" if unusual else ""),
     }
 
