@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -14,6 +15,7 @@ from support.recipe_outputs import nccl
 from support.records import gpu_node, make_tables
 from support.runs import sweep
 from support.workers import assert_metrics_as_declared
+from wattmark import paths
 from wattmark.study.config import Study, System
 from wattmark.study.points import expand
 from wattmark.workloads.collectives import benchmark
@@ -32,6 +34,13 @@ def test_bus_bandwidth_is_that_of_nccl_tests(collective, bus_gb_s):
         each["name"]: each["value"] for each in benchmark.metrics(Exchange(collective, 8 * 10**6, 8), 1000)
     }
     assert values == pytest.approx({"bus_bandwidth": bus_gb_s, "algorithm_bandwidth": 8})
+
+
+@pytest.mark.parametrize(
+    ("size_bytes", "ranks", "block"), [(1 << 30, 8, 1 << 25), (1 << 30, 24, 11_184_808), (1024, 1024, 1)]
+)
+def test_each_ranks_block_is_aligned_as_in_nccl_tests(size_bytes, ranks, block):
+    assert Exchange("all_gather", size_bytes, ranks).block == block
 
 
 @pytest.mark.parametrize("collective", COLLECTIVES)
@@ -91,6 +100,31 @@ def test_one_wrong_value_on_one_rank_fails_the_run():
     (record,) = sweep(BRIEF | {"collective": "all_to_all"}, system, name="collectives")
     assert (record.status, record.windows) == ("check_failed", [])
     assert "all-to-all of 1,048,576 bytes gave wrong values: 1 on rank 1." in record.reason
+
+
+def test_no_worker_unpickles_what_comes_over_the_network():
+    calls = re.compile(r"distributed\.\w+_object(_list)?\b")
+    assert not [file for file in paths.PACKAGE.rglob("*.py") if calls.search(file.read_text())]
+
+
+@pytest.mark.slow
+def test_ranks_exchange_values_and_arrays_of_unlike_sizes():
+    need(find_spec("torch"), "PyTorch")
+    Path("talk.py").write_text(
+        "import numpy as np\n"
+        "from wattmark.worker.engines.pytorch import ENGINE, Group\n"
+        "from wattmark.worker.ranks import own_rank, run_ranks\n"
+        "settings = {'devices': 2, 'device_kind': 'cpu'}\n"
+        "if not own_rank():\n"
+        "    raise SystemExit(run_ranks(settings))\n"
+        "group = Group(settings)\n"
+        "values = group.of_all([None, ['no room', np.inf, 0.1]][group.rank])\n"
+        "arrays = group.gathered([np.float32(n) for n in range(1 + 11 * group.rank)])\n"
+        "assert values == [None, ['no room', np.inf, 0.1]]\n"
+        "assert arrays == ([] if group.rank else [[0], list(range(12))])\n"
+        "ENGINE.leave()\n"
+    )
+    subprocess.run([sys.executable, "talk.py"], check=True, timeout=120)
 
 
 def test_figures_go_on_across_nodes():

@@ -17,7 +17,7 @@ if settings["tuned"] == "with convolutions":  # as on GPUs before Hopper, and AM
 
     on_jax._keeps_channels_last = lambda device: False
 if settings["engine"] == "pytorch" and settings["devices"] > 1 and not ranks.own_rank():
-    sys.exit(ranks.run_ranks(settings["devices"]))
+    sys.exit(ranks.run_ranks(settings))
 port = open_port(benchmark.__name__, settings)
 states, losses = [], []
 for step in range(int(sys.argv[2])):

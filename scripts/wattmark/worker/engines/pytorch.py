@@ -1,5 +1,7 @@
 """PyTorch, with one process a device. They talk through NCCL (RCCL on AMD), or gloo on a CPU."""
 
+import io
+import json
 import os
 import re
 import shutil
@@ -10,11 +12,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from wattmark.backends.errors import NoDeviceError
 from wattmark.worker.engines import base
 from wattmark.worker.engines.base import Build, Card, Settings, Tensor
 from wattmark.worker.pacing import Steps
 from wattmark.worker.ranks import Rank, devices_per_node, own_rank
+from wattmark.worker.replicas import Array
 
 torch = base.ImportedOnUse("torch")
 distributed = base.ImportedOnUse("torch.distributed")
@@ -130,6 +135,10 @@ def _meeting_place(rank: Rank) -> Any:
     return distributed.TCPStore(*rank.meeting, rank.count, rank.index == 0, PATIENCE)
 
 
+def _as_tensor(buffer: bytearray | memoryview) -> Tensor:
+    return torch.frombuffer(buffer, dtype=torch.uint8)
+
+
 class Group:
     """This process's device and its place among the ranks. A worker that is alone is a group of one."""
 
@@ -150,19 +159,31 @@ class Group:
             # What the ranks tell each other stays off the GPUs, and out of the traffic that is measured.
             self._talk = distributed.new_group(backend="gloo", timeout=PATIENCE)
 
+    # Anyone on the network can reach the ranks' ports. PyTorch's calls for objects would unpickle, and so
+    # run, whatever arrives, which is why these two send only JSON and plain arrays.
     def of_all(self, value: T) -> list[T]:
-        """Each rank's value, on every rank."""
-        values = [value] * self.size
-        if self.size > 1:
-            distributed.all_gather_object(values, value, self._talk)
-        return values
+        """Each rank's value, on every rank. A tuple may arrive as a list."""
+        if self.size == 1:
+            return [value]
+        text = json.dumps(value).encode()
+        distributed.all_reduce(longest := torch.tensor(len(text)), distributed.ReduceOp.MAX, self._talk)
+        texts = [bytearray(int(longest)) for _ in range(self.size)]
+        own = _as_tensor(bytearray(text.ljust(int(longest))))
+        distributed.all_gather(list(map(_as_tensor, texts)), own, self._talk)
+        return list(map(json.loads, texts))
 
-    def gathered(self, value: T) -> list[T]:
-        """Each rank's value on rank 0, and none on the others. For values that are large."""
-        values = [value] * self.size if self.rank == 0 else []
-        if self.size > 1:
-            distributed.gather_object(value, values or None, group=self._talk)
-        return values
+    def gathered(self, arrays: list[Array]) -> list[list[Array]]:
+        """Each rank's arrays on rank 0, and none on the others."""
+        np.savez(packed := io.BytesIO(), *(arrays if self.rank else []))
+        sizes_bytes = self.of_all(len(packed.getbuffer()))
+        if self.rank:
+            distributed.send(_as_tensor(packed.getbuffer()), 0, self._talk)
+            return []
+        found = [arrays]
+        for sender in range(1, self.size):
+            distributed.recv(_as_tensor(received := bytearray(sizes_bytes[sender])), sender, self._talk)
+            found.append(list(np.load(io.BytesIO(received), allow_pickle=False).values()))
+        return found
 
     def agreed(self, seconds: float) -> float:
         """Rank 0's, so that all ranks decide on the same number of steps."""

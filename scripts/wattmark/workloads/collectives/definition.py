@@ -13,6 +13,7 @@ Collective = Literal["all_reduce", "all_gather", "reduce_scatter", "all_to_all"]
 Cycle = NDArray[np.float32]  # one period of a stretch of data
 
 ELEMENT_BYTES = 4  # fp32
+BLOCK_ALIGNMENT_BYTES = 16  # as in nccl-tests. NCCL copies other blocks in smaller pieces, which is slower
 SMALLEST_BYTES = 1 << 10  # its time is the latency
 # Data repeats after a prime number of elements, so a misplaced block shows. Sums over 4,096 ranks are exact.
 PERIOD = 4093
@@ -41,7 +42,8 @@ class Exchange:
     @property
     def block(self) -> int:
         """Elements in one rank's part of the array."""
-        return max(self.message_bytes // (ELEMENT_BYTES * self.ranks), 1)
+        even = max(self.message_bytes // (ELEMENT_BYTES * self.ranks), 1)
+        return even - even % (BLOCK_ALIGNMENT_BYTES // ELEMENT_BYTES) or even
 
     @property
     def elements(self) -> int:

@@ -1,7 +1,6 @@
 """The port to PyTorch: DistributedDataParallel. Tuned, the network is compiled and a step is one graph."""
 
 import hashlib
-from dataclasses import replace
 
 import torch
 
@@ -70,15 +69,17 @@ class Program:
 
     def replicas(self) -> list[ReplicaState]:
         """All of them on rank 0, and none on the others."""
-        held = definition.weights_and_statistics(list(map(_on_host, torch_network.variables(self._model))))
-        own = ReplicaState(int(self._steps), _on_host(self._output), *held)
+        variables = list(map(_on_host, torch_network.variables(self._model)))
+        weights, statistics = definition.weights_and_statistics(variables)
         # Weights that equal rank 0's stay where they are, or hundreds of ranks would fill its memory.
-        digests = self._group.of_all(
-            hashlib.sha256(b"".join(each.tobytes() for each in own.weights)).digest()
-        )
-        is_copy = self._group.rank > 0 and digests[self._group.rank] == digests[0]
-        states = self._group.gathered(replace(own, weights=[]) if is_copy else own)
-        return [replace(state, weights=state.weights or own.weights) for state in states]
+        digest = hashlib.sha256(b"".join(each.tobytes() for each in weights)).hexdigest()
+        is_copy = self._group.of_all(digest)[0] == digest
+        own = [_on_host(self._output), *statistics, *([] if is_copy else weights)]
+        counts, split = self._group.of_all(int(self._steps)), len(statistics)
+        return [
+            ReplicaState(steps, output, held[split:] or weights, held[:split])
+            for steps, (output, *held) in zip(counts, self._group.gathered(own), strict=False)
+        ]
 
 
 class Port:
