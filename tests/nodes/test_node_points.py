@@ -1,5 +1,8 @@
 """`nodes` in the config, the jobs that it asks for, and the arithmetic between nodes."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from support.folder import command
@@ -13,6 +16,8 @@ from wattmark.runner.job_nodes import check_alike
 from wattmark.runner.node_sums import summed
 from wattmark.study.loading import checked_study
 from wattmark.study.points import expand
+from wattmark.worker import ranks
+from wattmark.worker.engines.pytorch import ENGINE as PYTORCH
 from wattmark.workflow.plan import Plan
 from wattmark.workflow.planning import add_system
 from wattmark.workflow.survey import survey_study
@@ -157,10 +162,36 @@ def test_whole_node_power_is_summed_by_the_same_rule():
         assert why in total.notes[0]
 
 
-def test_one_controller_is_not_counted_for_every_node():
-    assert points({"job": command(SRUN)}, nodes=2, meter={"redfish": "https://{host}-bmc"})
-    with pytest.raises(UserError, match="power for each of them"):
-        points({"job": command(SRUN)}, nodes=2, meter={"redfish": "https://node7-bmc"})
+@pytest.mark.parametrize(
+    ("source", "own", "fixed"),
+    [
+        ("redfish", "https://{host}-bmc", "https://node7-bmc"),
+        ("redfish", "https://169.254.3.1", "https://10.0.0.7"),
+        ("command", "pdu-read --outlet {host}", "pdu-read --outlet 7"),
+        ("command", "NODE={host} sudo node-watts", "sudo node-watts"),
+        ("command", "sudo -n ipmitool dcmi power reading", "ipmitool -H node7-bmc dcmi power reading"),
+        ("command", "/usr/bin/ipmitool dcmi power reading", "ssh node7 ipmitool dcmi power reading"),
+    ],
+)
+def test_one_meter_is_not_counted_for_every_node(source, own, fixed):
+    assert points({"job": command(SRUN)}, nodes=2, meter={source: own})
+    assert points({"job": command(SRUN)}, nodes=1, meter={source: fixed})
+    with pytest.raises(UserError, match=r"power for each of them. Put \{host\} in the"):
+        points({"job": command(SRUN)}, nodes=2, meter={source: fixed})
+
+
+def test_no_two_nodes_compile_into_one_folder(monkeypatch):
+    settings = {"devices": 4, "nodes": 2}
+    given = PYTORCH.environment(settings, Path("/cache"), "nvidia")
+    for name, value in given.items():
+        monkeypatch.setenv(name, value)
+    seen = []
+    for node in range(2):
+        monkeypatch.setenv(ranks.NODE_VARIABLE, json.dumps([node, ["a", "b"], 1]))
+        here = ranks._ranks_here(settings, "")
+        seen += [ranks._environment(rank, here) for rank in here]
+    for name in (name for name, value in given.items() if value.startswith("/cache")):
+        assert [env[name] for env in seen] == [f"{given[name]}/node-{node}" for node in (1, 1, 2, 2)]
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,11 @@ from wattmark.sensors.redfish import Redfish
 HOST = "{host}"
 _KEYS = {"redfish": ("user", "password_env", "verify"), "command": ("pattern",)}
 VOCABULARY = tuple(_KEYS)
+# These reach the controller of the node that asks: a link-local address, and IPMI with no remote host.
+_OWN_CONTROLLER = re.compile(r"169\.254\.|127\.|localhost$|fe80:")
+_IN_BAND_IPMI = re.compile(
+    r"(sudo +(-\S+ +)*)?(\S*/)?ipmi(tool|-dcmi|-sensors)(?!.*\s(-[Hh]|--host))\s", re.S
+)
 
 
 # These messages never quote the value, which may hold a password.
@@ -79,11 +84,17 @@ class Meter(Section):
         return self
 
     @property
-    def is_of_one_node(self) -> bool:
-        """Whether every node would read the same controller. A link-local address reaches each one's own."""
-        if not self.redfish or HOST in self.redfish:
-            return False
-        return not re.match(r"169\.254\.|127\.|localhost$|fe80:", urlsplit(self.redfish).hostname or "")
+    def remedy_for_several_nodes(self) -> str | None:
+        """None if each node reads a meter of its own. Otherwise all might read the same one."""
+        if self.redfish and HOST not in self.redfish:
+            if not _OWN_CONTROLLER.match(urlsplit(self.redfish).hostname or ""):
+                return "Put {host} in the address, as in 'https://{host}-bmc'"
+        elif self.command and HOST not in self.command and not _IN_BAND_IPMI.match(self.command):
+            return (
+                "Put {host} in the command, as in 'pdu-read --outlet {host}'. "
+                "If it already reads the node that it runs on, say so by starting it with NODE={host}"
+            )
+        return None
 
     def sensors(self, host: str) -> list[PolledMeter]:
         """One, or for `meter: none` no sensor."""

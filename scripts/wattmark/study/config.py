@@ -159,11 +159,8 @@ class System(Section):
 
     @model_validator(mode="after")
     def _a_meter_for_each_node(self) -> "System":
-        if self.each_node and self.meter and self.meter.is_of_one_node:
-            raise ValueError(
-                "with `each_node`, every node would be given the power of the one in `meter.redfish`. "
-                "Put {host} in the address, as in 'https://{host}-bmc'"
-            )
+        if self.each_node and self.meter and (remedy := self.meter.remedy_for_several_nodes):
+            raise ValueError(f"with `each_node`, every node would be given one `meter`'s power. {remedy}")
         return self
 
     @model_validator(mode="after")

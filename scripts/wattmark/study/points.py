@@ -21,10 +21,7 @@ NODES = "nodes"
 REASON_KEY = "engine_reason"
 MOST_RUNS = 10_000  # of a fleet's node, and of all other systems together
 MOST_FLEET_RUNS = 50_000
-ONE_METER = (
-    "a job on several nodes would count this one node's power for each of them. "
-    "Put {host} in the address, as in 'https://{host}-bmc'."
-)
+ONE_METER = "a job on several nodes would count one node's power for each of them."
 TOO_MANY_RUNS = (
     f"workloads: this study has more than {MOST_RUNS:,} runs, which is the limit. "
     "Shorten the lists, lower `repeats`, keep `each_gpu` to fewer workloads, or split the study."
@@ -247,8 +244,8 @@ def expand(study: Study, name: str, system: System, node: Node | None) -> list[P
         held = entry.options.model_dump(include={"duration_s"}, exclude_none=True)
         for variant in entry.workload.variants(entry.options, study.defaults, target):
             for nodes, count in _layouts(system, entry, variant, counts):
-                if nodes > 1 and system.meter and system.meter.is_of_one_node:
-                    raise UserError(f"systems.{name}.meter.redfish: {ONE_METER}")
+                if nodes > 1 and system.meter and (remedy := system.meter.remedy_for_several_nodes):
+                    raise UserError(f"systems.{name}.meter: {ONE_METER} {remedy}.")
                 which = chosen.get(count, {}) if is_placed else {}
                 settings = {**variant.settings, **shared, **held, **which, "devices": nodes * count}
                 settings |= {NODES: nodes} if nodes > 1 else {}

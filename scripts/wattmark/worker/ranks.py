@@ -18,6 +18,8 @@ Settings = dict[str, Any]
 # From the runner to each node's worker: its place in the job, the job's hosts, and a port of the first.
 NODE_VARIABLE = "WATTMARK_NODE"
 _VARIABLE = "WATTMARK_RANK"
+# On a network file system, a node that compiles replaces files that another has open, and that one crashes.
+_COMPILE_CACHES = ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
 _LOOK_PERIOD_S = 0.05
 _GRACE_S = 1.0  # for the rank that failed first to say why, if another noticed and ended before it
 _OTHER_NODES_GRACE_S = 4.0  # the same, where that rank may be on another node
@@ -77,6 +79,9 @@ def _environment(rank: Rank, ranks: list[Rank]) -> dict[str, str]:
     if not rank.meeting:
         usual["GLOO_SOCKET_IFNAME"] = "lo"  # a node's own name need not resolve
     own = {_VARIABLE: json.dumps(astuple(rank))}
+    if rank.meeting:
+        folder = f"node-{rank.index // len(ranks) + 1}"
+        own |= {name: str(Path(os.environ[name], folder)) for name in _COMPILE_CACHES if name in os.environ}
     if len({each.device for each in ranks}) < len(ranks):
         # NCCL refuses two ranks on one card, unless they seem to be on different hosts.
         own |= {"NCCL_HOSTID": f"rank{rank.index}", "NCCL_IB_DISABLE": "1"}
