@@ -28,6 +28,7 @@ from wattmark.runner.process import StoppedError, SuspendedError
 from wattmark.runner.run import Runner
 from wattmark.runner.run_text import afresh_text, result_text
 from wattmark.runner.secrets import secrets_in_program, secrets_of
+from wattmark.runner.shared_folder import checked_for_sharing
 from wattmark.runner.software import software_conditions
 from wattmark.runner.tracking import tracked
 from wattmark.runner.vanished import known_zones, with_vanished_zones
@@ -204,6 +205,7 @@ class Sweep:
                     runner.software[REASON_KEY] = reason
                 whose = job.invocation, job.name
                 record = tracked(runner, measure, inspector, self._editions, lambda: self._named_files, whose)
+                record = checked_for_sharing(record) if job.system.each_node and planned.program else record
                 edition = self._editions.edition_for(secrets.hidden_in(record), self._history.of_this_series)
                 record = record.model_copy(update={"point": in_edition(planned.point, edition)})
                 run = self._publish(folder, secrets.hidden_in(record))

@@ -110,6 +110,7 @@ def _entry(
     options = validated(workload.options_model, section, key)
     try:
         workload.check_options(options, study.defaults)
+        options = workload.in_a_fleet(options) if system.each_node else options
     except ValueError as error:
         raise UserError(f"{key}.{error}.") from None
     if system.each_node and (options.nodes or system.nodes or [1]) != [1]:
@@ -117,7 +118,6 @@ def _entry(
             f"{key}: `nodes` asks for jobs on several nodes, and `each_node` measures each by itself. "
             "Set `nodes` to 1 for this system, and give the larger jobs a system of their own."
         )
-    options = workload.in_a_fleet(options) if system.each_node else options
     tool = workload.tool(options, study.defaults)
     # A system's image holds the study's engine, and need not hold one that the config never asked for.
     inherits = tool.uses_system_container and (is_named or tool.name == study.defaults.engine)

@@ -291,7 +291,7 @@ class Workload(ABC, Generic[OptionsT]):
         return None
 
     def in_a_fleet(self, options: OptionsT) -> OptionsT:
-        """Its options where many nodes run it at once, in one folder."""
+        """Its options where many nodes run it at once, in one folder. May raise as `check_options` does."""
         return options
 
     def sweeps_gpus(self, options: OptionsT) -> bool:

@@ -93,8 +93,16 @@ class Command(Workload[CommandOptions]):
 
     def in_a_fleet(self, options: CommandOptions) -> CommandOptions:
         """Or a node could be given the number that another wrote."""
-        is_needed = options.own_folder is None and (options.files or options.keep)
-        return options.model_copy(update={"own_folder": True}) if is_needed else options
+        if options.prepare:
+            raise ValueError(
+                "prepare: with `each_node`, one node would rebuild the program while another runs it. "
+                "Build it beforehand, and remove the key"
+            )
+        if options.own_folder is False and (options.files or options.keep):
+            raise ValueError(
+                "own_folder: with `each_node`, all nodes would write the same files. Remove the key"
+            )
+        return options.model_copy(update={"own_folder": options.own_folder is not False})
 
     def sweeps_gpus(self, options: CommandOptions) -> bool:
         """A program that is not told the count would give a scaling curve of one and the same run."""

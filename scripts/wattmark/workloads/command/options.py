@@ -209,7 +209,7 @@ class CommandOptions(Reading, Options):
     version: Version | None = None
     """A command that prints the program's version."""
     own_folder: bool | None = None
-    """Run in a new folder that holds only the inputs. When absent: only if an old output is in the way."""
+    """Run in a new folder with only the inputs. When absent: on a fleet, or if an output is in the way."""
     keep: OneOrMore[Annotated[Text, AfterValidator(_inside_the_folder)]] = []
     """Files that the run writes, to store beside its record. They may have * and placeholders."""
 
