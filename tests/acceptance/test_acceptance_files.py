@@ -174,3 +174,9 @@ def test_a_fleet_travels_without_its_hosts_and_serials(monkeypatch, tmp_path):
     import_archive(archive, paths.RESULTS, None)
     assert "added 0 run(s)" in import_archive(archive, paths.RESULTS, None)[0]
     assert verdicts({}) == {"host-2": "fail"}
+
+
+def test_the_command_for_a_node_measures_the_study_that_was_judged(wattmark):
+    content = store_fleet(config(), gpu02=around(80))
+    _, output = wattmark(content, "accept", "--config", "repeats=2", "only=h100")
+    assert "wattmark run --config repeats=2 only=h100/gpu02 rerun=h100/gpu02" in output

@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -160,6 +161,22 @@ def test_results_of_an_earlier_config_do_not_stand_for_todays():
     assert verdicts(today) == {"gpu04": "not_measured"}
 
 
+def test_no_node_fails_todays_contract_on_an_earlier_configs_results():
+    store_fleet(config(), gpu02=around(80))
+    today = limited("gpu[01-04]", min=200) | {"workloads": {"solver": command("solve --tuned", gpus=2)}}
+    assert list(verdicts(today).values()) == ["not_measured"] * 4
+
+
+def test_a_case_that_ran_on_the_host_is_not_held_to_the_gpus_limit():
+    store_node(content := config("gpu01", {"binning": {"gpus": 1}}), "gpu01")
+    for file in Path("results").rglob("record.json"):
+        record = json.loads(file.read_text())
+        record["windows"][0]["params"]["device_kind"] = "cpu"
+        record["windows"][0]["metrics"][0]["value"] = 1
+        file.write_text(json.dumps(record))
+    assert verdicts(content | {"accept": [{"workload": "binning", "where": {"gpus": 1}, "min": 90}]}) == {}
+
+
 def test_a_damaged_record_may_hide_a_failure():
     content = store_fleet(config())
     copy = (run := next(Path("results").glob("h100/node=gpu02/*/*/*/*"))).with_name("repeat-1-earlier")
@@ -288,3 +305,70 @@ def test_the_ready_study_tries_every_card_and_all_of_them_together():
     ]
     default = expand(checked_study({}), "any", study.systems["delivery"], node_of("gpu01", 8))
     assert "burn_in" not in {each.entry.name for each in default}
+
+
+def test_one_figure_cannot_be_a_limit_in_two_units():
+    parts = [command("solve", gpus=2), command("time it", unit="s", gpus=2)]
+    store_node(content := limited(min=1) | {"workloads": {"solver": parts}}, "gpu01")
+    with pytest.raises(UserError, match="rule 1 matches results of h100 in cells/s and in s"):
+        judged(content)
+    assert verdicts(content | {"accept": [{"workload": "solver", "max_power_w": 1}]})  # watts are watts
+
+
+def test_a_rule_can_ask_for_a_switch_that_is_off():
+    def content(**where):
+        workloads = {"llm": {"mode": "training", "gpus": 2, "tuned": [True, False]}}
+        return config("gpu01", workloads, accept=[{"workload": "llm", "where": where, "min": 90}])
+
+    store_node(content(), "gpu01", lambda planned: [100 if "tuned" in planned.point.settings else 80] * 3)
+    assert (verdicts(content(tuned=True)), verdicts(content(tuned=False))) == ({}, {"gpu01": "fail"})
+    with pytest.raises(UserError, match="no setting `tunde`"):
+        judged(content(tunde=False))
+
+
+@pytest.mark.parametrize(("rule", "is_settled"), [({"min": 70}, True), ({"max": 200}, False)])
+def test_only_a_limit_on_slowness_settles_a_fleet_that_is_mostly_slow(rule, is_settled):
+    slow = dict.fromkeys(["gpu03", "gpu04", "gpu05"], around(80))
+    content = store_fleet(limited("gpu[01-05]", **rule), 5, **slow)
+    assert verdicts(content) == ({} if is_settled else dict.fromkeys(slow, "undecided"))
+
+
+@pytest.mark.parametrize(("flag", "gpus_w"), [("node_shared", 1100), ("restarts", 900)])
+def test_power_that_is_not_the_works_alone_decides_no_limit(flag, gpus_w):
+    content = limited(max_power_w=1000, power_scope="cpu+gpu")
+    store_node(content, "gpu01", power={"node_w": gpus_w, "scope": "cpu+gpu"}, flags=[flag])
+    assert judged(content).checks[0].gravest("gpu01")[0].verdict == "undecided"
+
+
+def test_a_new_card_does_not_pass_on_the_old_ones_results():
+    first = config(workloads={"solver": command("solve", gpus=2)})
+    both = config(workloads=first["workloads"] | {"next": command("next", gpus=2)})
+    store_fleet(first, gpu02={"health": {1: {"uncorrected_errors": 5}}})
+    new_card = {"cards": {1: {"uuid": "GPU-new", "serial": "777777"}}}
+    store_fleet(config(workloads={"next": both["workloads"]["next"]}), gpu02=new_card)
+    assert verdicts(both) == {"gpu02": "undecided"}
+    assert "0000:28:00.0" in concerns(both, "gpu02")["runs: same cards throughout"].detail
+    store_node(both, "gpu02", series=2, **new_card)
+    assert verdicts(both) == {}
+
+
+def test_a_card_that_no_work_used_may_leave_its_link_idle():
+    content = config(workloads={"solver": command("solve", gpus=1)})
+    assert verdicts(store_fleet(content, gpu02={"health": {1: {"pcie_generation": 1}}})) == {}
+
+
+@pytest.mark.parametrize("lack", [{"gpu_count": 1}, {"memory_gib": 1024}])
+def test_where_most_nodes_lack_a_part_the_whole_one_is_not_sent_for_repair(lack):
+    content = config(workloads={"solver": command("solve", gpus=1)})
+    store_fleet(content, gpu01=lack, gpu02=lack, gpu03=lack)
+    assert verdicts(content) == {"gpu04": "undecided"}
+
+
+def test_the_report_names_a_node_that_was_dropped_and_one_that_needed_a_retry():
+    store_node(content := config(), "gpu02", [CRASH])
+    store_fleet(content, gpu04=around(50))
+    assert verdicts(shorter := config("gpu[01-03]")) == {}
+    assert judged(shorter).notes == [
+        "Measured, but no longer listed, and so not judged: gpu04.",
+        "Had a run that failed, and that finished when it was tried again: gpu02.",
+    ]

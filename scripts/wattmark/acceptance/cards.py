@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from wattmark.records.model import Attachment, Gpu, GpuHealth, Node, Record, Topology
 from wattmark.results.fleet import Member
+from wattmark.results.grouping import grouped
 from wattmark.results.peers import Peer
 
 T = TypeVar("T", bound=Hashable)
@@ -29,6 +30,12 @@ class Card:
         ours = (each for each in self.topology.attachments if each.gpu_index == self.gpu.index)
         return next(ours, None) or Attachment(gpu_index=self.gpu.index)
 
+    @cached_property
+    def at_work(self) -> list[tuple[Record, GpuHealth]]:
+        """The part of its history in which it did timed work."""
+        index = str(self.gpu.index)
+        return [pair for pair in self.history if pair[0].windows and index in pair[0].device_ids.split(",")]
+
     def known(self, field: str) -> list[Any]:
         """A field of `GpuHealth`, from each run that could read it."""
         return [value for _, health in self.history if (value := getattr(health, field)) is not None]
@@ -49,6 +56,17 @@ def cards_of(member: Member) -> Iterator[Card]:
     if node := node_of(member):
         for gpu in node.gpus:
             yield Card(Peer.card(runs[-1], gpu.index), node, gpu, histories.get(gpu.uuid or gpu.index, []))
+
+
+def changed_slots(member: Member) -> list[str]:
+    """The PCI addresses at which its runs found different cards, or different firmware."""
+    gpus = (gpu for run in member.runs if run.record.node for gpu in run.record.node.gpus)
+    return [
+        own[0].pci_address
+        for own in grouped(gpus, lambda gpu: gpu.pci_address)
+        if own[0].pci_address
+        if any(len({getattr(gpu, fact) for gpu in own} - {None}) > 1 for fact in ("uuid", "firmware"))
+    ]
 
 
 def commonest(values: Iterable[T | None]) -> list[T]:

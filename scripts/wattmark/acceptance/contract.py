@@ -1,7 +1,7 @@
 """Holding each node to the limits in `accept`. No tolerance is added to one."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -27,6 +27,8 @@ SCOPES = {
     "gpu": "GPU power",
     "cpu": "CPU power",
 }
+# By verdict: the flags that lower the mean power, and those that raise it.
+_MAY_EXPLAIN_POWER = {"pass": {WHOLE_COMMAND, "restarts"}, "fail": {"node_shared"}}
 
 
 def _setting(key: str) -> str:
@@ -44,11 +46,15 @@ def _metric(limit: Limit, result: Result) -> Measurement | None:
     return found if found and found.value else None
 
 
+def _has(result: Result, setting: str, typed: str) -> bool:
+    """A switch that is off is left out of the settings."""
+    if setting not in result.settings:
+        return setting in result.workload.roles and _is_equal(False, typed)
+    return _is_equal(result.get(setting), typed) or _is_equal(result.asked(setting), typed)
+
+
 def _matches(limit: Limit, result: Result) -> bool:
-    return all(
-        _is_equal(result.get(_setting(key)), typed) or _is_equal(result.asked(_setting(key)), typed)
-        for key, typed in limit.where.items()
-    )
+    return all(_has(result, _setting(key), typed) for key, typed in limit.where.items())
 
 
 def _may_match(limit: Limit, settings: Settings) -> bool:
@@ -88,15 +94,29 @@ def _why_no_match(limit: Limit, results: list[Result]) -> str:
 
 
 def matching(fleet: Fleet, limit: Limit) -> list[Result]:
-    """A burst counts only if the rule picks out nothing else. A rule that cannot match is an error."""
+    """A burst, or a case on the host, counts only if the rule picks out nothing else."""
     ours = [result for result in fleet.results if result.name == limit.workload and result.value]
     found = [result for result in ours if _matches(limit, result) and _metric(limit, result)]
+    rule, system = f"accept: rule {fleet.study.accept.index(limit) + 1}", fleet.system.name
     if not (found or _is_awaited(fleet, limit)):
-        number = fleet.study.accept.index(limit) + 1
+        raise UserError(f"{rule} matches no result of {system}. {_why_no_match(limit, ours)}")
+    found = [result for result in found if not (result.is_burst or result.is_incidental)] or found
+    found = [result for result in found if not result.is_cpu] or found
+    units = sorted({metric.unit.text for result in found if (metric := _metric(limit, result))})
+    if units[1:] and (limit.min, limit.max) != (None, None):
         raise UserError(
-            f"accept: rule {number} matches no result of {fleet.system.name}. {_why_no_match(limit, ours)}"
+            f"{rule} matches results of {system} in {units[0]} and in {units[1]}, and one figure cannot "
+            "be a limit for both. Narrow it with `where` or `metric`."
         )
-    return [result for result in found if not (result.is_burst or result.is_incidental)] or found
+    return found
+
+
+def held_work(limit: Limit, results: list[Result]) -> Iterator[Hashable]:
+    """The work whose headline the rule keeps from being too slow."""
+    for result in results:
+        worst = limit.min if result.unit.better == "higher" else limit.max
+        if worst is not None and _metric(limit, result) is result.headline:
+            yield result.work()
 
 
 def _held(bound: Bound, limit: float, shown: Spread, judged: Spread, doubt: str) -> Outcome:
@@ -129,16 +149,20 @@ def _watts(sample: Sample, scope: PowerScope) -> float | None:
     return sample.power.node_w if sample.power.scope == scope else None
 
 
+def _held_power(most_w: float, watts: Spread, doubt: str) -> Outcome:
+    outcome = _held("max", most_w, watts, watts, doubt)
+    if flags := watts.flags & _MAY_EXPLAIN_POWER.get(outcome.verdict, set()):
+        return replace(outcome, verdict="undecided", detail=f"The power is in doubt: {in_words(flags)}.")
+    return outcome
+
+
 def _of_power(most_w: float, scope: PowerScope, repeats: int, result: Result) -> Outcome:
     """A part of the node can show that the whole is over the limit, and never that it is under."""
     doubt = doubt_about(result.headline, repeats)
     if watts := Spread.of((_watts(each, scope) for each in result.finished), result.flags):
         if not doubt and watts.runs < len(result.finished):
             doubt = f"Only {watts.runs} of {len(result.finished)} repeats have {SCOPES[scope]}."
-        outcome = _held("max", most_w, watts, watts, doubt)
-        if outcome.verdict == "pass" and WHOLE_COMMAND in result.flags:
-            return replace(outcome, verdict="undecided", detail=f"The {in_words([WHOLE_COMMAND])}.")
-        return outcome
+        return _held_power(most_w, watts, doubt)
     part_w, measured = result.power.node_w, result.power.scope
     # A meter that is there has said why it gave no number, such as a window that is too short.
     said = result.notes if scope == "whole_node" and result.newest.power.whole_node_meter else ""
@@ -146,7 +170,7 @@ def _of_power(most_w: float, scope: PowerScope, repeats: int, result: Result) ->
         detail = f"No power was measured. {said or '`wattmark doctor` says why.'}"
         return Outcome("not_measured", detail, limit=most_w)
     part = f"{POWER_SCOPES[measured].removesuffix(' only')} alone is {part_w.median:,.0f} W"
-    outcome = _held("max", most_w, part_w, part_w.flagged(result.flags), doubt)
+    outcome = _held_power(most_w, part_w.flagged(result.flags), doubt)
     if scope in ("whole_node", "cpu+gpu") and outcome.verdict == "fail":
         return replace(outcome, detail=f"{part}, which is above the limit on {SCOPES[scope]}.")
     meter = "Give the system a `meter`, or write" if scope == "whole_node" else "Write"

@@ -71,9 +71,7 @@ def _link_errors(card: Card) -> Outcome:
 
 
 def _throttling(field: str, cause: str, card: Card) -> Outcome:
-    if not any(
-        str(card.gpu.index) in record.device_ids.split(",") for record, _ in card.history if record.windows
-    ):
+    if not card.at_work:
         return Outcome("not_checked", "No timed work was watched on this card.", limit=MOST_SLOWED_PERCENT)
     share = max(card.known(field), default=None)
     return _at_most(
@@ -85,8 +83,8 @@ def _width(card: Card) -> int | None:
     """Under load, since some cards drop lanes at idle. A user's program may leave its GPUs idle."""
     loaded = [
         health.pcie_width
-        for record, health in card.history
-        if health.pcie_width and record.windows and str(card.gpu.index) in record.device_ids.split(",")
+        for record, health in card.at_work
+        if health.pcie_width
         if health.was_busy or not workload_of(record.point.kind).is_users_program
     ]
     own = min(loaded, default=None) or max(card.known("pcie_width"), default=None)
@@ -155,7 +153,7 @@ class _Links:
             return UNREAD
         if own >= (full := max(usual, *card.known("pcie_full_generation"))):
             return Outcome("pass", "", own, full)
-        if was_busy or own < usual:
+        if was_busy or (own < usual and card.at_work):
             return Outcome("fail", f"PCIe runs at generation {own}, in place of {full}.", own, full)
         return Outcome(
             "not_checked", "The card was not seen under load, and an idle link slows down.", own, full
@@ -163,9 +161,8 @@ class _Links:
 
     def up(self, card: Card) -> Outcome:
         count, beside = self._counts[card], [self._counts[other] for other in self._beside[card]]
-        is_counted = bool(
-            card.known("links_up") or card.gpu.vendor == "nvidia"
-        )  # an MI250X's lanes differ by design
+        # An MI250X's lanes differ by design.
+        is_counted = bool(card.known("links_up") or card.gpu.vendor == "nvidia")
         # A card may lack a bridge by design, but not behind an NVSwitch, or as the only one of many.
         is_switched = any(pair.kind == "nvswitch" for pair in card.topology.pairs)
         is_like_them = is_counted and (count or is_switched or (beside.count(0) == 1 and len(beside) >= 4))

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from wattmark import host_lists
-from wattmark.acceptance.cards import cards_of, node_of
-from wattmark.acceptance.contract import limit_checks, matching
+from wattmark.acceptance.cards import cards_of, changed_slots, node_of
+from wattmark.acceptance.contract import held_work, limit_checks, matching
 from wattmark.acceptance.health import health_checks
 from wattmark.acceptance.model import Acceptance, Check, NodeReport, Outcome
 from wattmark.acceptance.sameness import Differences, sameness_checks
 from wattmark.acceptance.work import fleet_checks, runs_checks
 from wattmark.errors import UserError
 from wattmark.records.store import Loaded, Store, load, member_name
-from wattmark.results.fleet import Fleet
+from wattmark.results.fleet import Fleet, Member
 from wattmark.results.results import Results
 from wattmark.results.systems import System
 from wattmark.study import fleets
@@ -46,21 +46,29 @@ def _nodes(study: Study, store: Store, name: str) -> tuple[dict[str, Loaded], bo
     return dict.fromkeys(hosts, loaded), False
 
 
+def _as_configured(member: Member) -> Member:
+    """The contract is for today's config. Imported runs had a config of their own."""
+    ours = [result for result in member.results if result.in_study or result.record.origin != "measured"]
+    return replace(member, results=ours)
+
+
 def _fleet(study: Study, name: str, nodes: dict[str, Loaded]) -> Fleet:
     runs = sorted((run for own in nodes.values() for run in own.runs), key=lambda run: run.record.started_at)
     results = Results(study, runs)
     system = results.system(name) if runs else System(name, fleets.config_of(study, name), [])
     if results.fleets:
-        return results.fleets[0]
-    return Fleet.of(study, system, [results.member(system, node, runs) for node in nodes if runs])
+        members = results.fleets[0].members
+    else:
+        members = [results.member(system, node, runs) for node in nodes if runs]
+    return Fleet.of(study, system, list(map(_as_configured, members)))
 
 
 def _speed_checks(fleet: Fleet) -> Iterator[Check]:
-    contracted = set()
+    contracted = set[object]()
     for limit in fleet.study.accept:
         if limit.system in (None, fleet.system.name):
             results = matching(fleet, limit)
-            contracted |= {each.work() for each in results if (limit.min, limit.max) != (None, None)}
+            contracted.update(held_work(limit, results))
             yield from limit_checks(fleet, limit, results)
     yield from fleet_checks(fleet, contracted)
 
@@ -88,12 +96,26 @@ def _numbered(checks: list[Check]) -> list[Check]:
 def _command(fleet: Fleet, name: str, has_runs: bool, options: Sequence[str]) -> str:
     profile = ["--profile", "slurm"] if fleet.system.config.slurm else []
     settings = [f"only={name}", *([f"rerun={name}"] if has_runs else [])]
-    return shlex.join(["wattmark", "run", *profile, *options, "--config", *settings])
+    return shlex.join(["wattmark", "run", *profile, *options, *settings])
 
 
-def _notes(fleet: Fleet) -> Iterator[str]:
-    if again := [member.name for member in fleet.members if member.series > 1]:
-        yield f"Measured more than once, and judged by the last time: {clipped(host_lists.fold(again), 300)}."
+def _was_retried(member: Member) -> bool:
+    finished = {run.record.point.key for run in member.runs if run.record.status == "ok"}
+    failed = (run.record for run in member.runs if run.record.status in ("crashed", "timed_out"))
+    standing = {failure.point.key for failure in member.failures}
+    return any(record.point.key in finished - standing for record in failed)
+
+
+def _notes(fleet: Fleet, unlisted: list[str]) -> Iterator[str]:
+    again = [member.name for member in fleet.members if member.series > 1]
+    retried = [member.name for member in fleet.members if _was_retried(member)]
+    for words, hosts in (
+        ("Measured, but no longer listed, and so not judged", unlisted),
+        ("Measured more than once, and judged by the last time", again),
+        ("Had a run that failed, and that finished when it was tried again", retried),
+    ):
+        if hosts:
+            yield f"{words}: {clipped(host_lists.fold(hosts), 300)}."
     if any((node := node_of(member)) and node.sysfs_root for member in fleet.members):
         yield "WATTMARK_SYSFS was set, so some sensors were not read from /sys."
     if any(run.record.origin == "imported" for member in fleet.members for run in member.runs):
@@ -102,8 +124,8 @@ def _notes(fleet: Fleet) -> Iterator[str]:
     yield from list(dict.fromkeys(filter(None, split)))[:3]
 
 
-def judge(study: Study, store: Store, name: str, options: Sequence[str] = ()) -> Acceptance:
-    """`options` are those that `wattmark run` needs to find the same config."""
+def judge(study: Study, store: Store, name: str, options: Sequence[str] = ("--config",)) -> Acceptance:
+    """`options` are those that `wattmark run` needs to find the same config, with `--config` as the last."""
     nodes, is_fleet = _nodes(study, store, name)
     if not nodes:
         raise UserError(f"No node of {name} has been measured. Start with `wattmark run`.")
@@ -119,6 +141,12 @@ def judge(study: Study, store: Store, name: str, options: Sequence[str] = ()) ->
         *_only_where("held to a speed", dict.fromkeys(unheld, NO_STANDARD), fleet),
     ]
     checks += _only_where("records are whole", damaged, fleet)
+    changed = {
+        node: f"The card at {slots[0]}, or its firmware, changed between its runs. Make them all again."
+        for node, member in members.items()
+        if (slots := changed_slots(member))
+    }
+    checks += _only_where("same cards throughout", changed, fleet)
     checks = _numbered([*checks, *health_checks(fleet, cards), *sameness_checks(fleet, cards)])
 
     differences, reports = Differences(fleet, cards, checks), []
@@ -139,4 +167,5 @@ def judge(study: Study, store: Store, name: str, options: Sequence[str] = ()) ->
         is_concerned = report.verdict in ("fail", "undecided")
         command = _command(fleet, member_name(name, node if is_fleet else None), is_concerned, options)
         reports.append(replace(report, differences=differences.of(member) if member else [], command=command))
-    return Acceptance(fleet, checks, reports, list(_notes(fleet)))
+    unlisted = [node for node in store.nodes_of(name) if node not in nodes] if is_fleet else []
+    return Acceptance(fleet, checks, reports, list(_notes(fleet, unlisted)))

@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 
 from wattmark.acceptance.cards import Card, commonest, node_of
@@ -31,7 +31,8 @@ def _gpus(node: Node) -> str:
     return ", ".join(f"{n} x {name}" for name, n in Counter(gpu.name for gpu in node.gpus).items()) or "none"
 
 
-def _same(title: str, facts: list[Fact], fleet: Fleet) -> Check:
+def _same(title: str, facts: list[Fact], fleet: Fleet, have_more: Collection[str] = ()) -> Check:
+    """No fault adds a part to a node, so of those that `have_more` it may be the others that lack one."""
     usual, known_count = commonest(fact for *_, fact in facts), sum(fact is not None for *_, fact in facts)
     outcomes: dict[str, list[Outcome]] = {}
     for node, card, fact in facts:
@@ -44,7 +45,9 @@ def _same(title: str, facts: list[Fact], fleet: Fleet) -> Check:
             others = " or ".join([each for each in usual if each != fact][:3])
             where = "as many others have" if fact in usual else "most have"
             detail = f"Its {title} is {fact}, and {where} {others}."
-            outcome = Outcome("undecided" if fact in usual else "fail", detail, fact, others, card)
+            detail += " It may be they that lack a part." if node in have_more else ""
+            is_open = fact in usual or node in have_more
+            outcome = Outcome("undecided" if is_open else "fail", detail, fact, others, card)
         outcomes.setdefault(node, []).append(outcome)
     lacking = [Outcome("not_checked", "The node has no GPU.")]
     return Check(
@@ -70,10 +73,15 @@ def sameness_checks(fleet: Fleet, cards: dict[Member, list[Card]]) -> Iterator[C
         "power limit": lambda card: f"{card.gpu.power_limit_w:.0f} W" if card.gpu.power_limit_w else None,
         "GPU memory": lambda card: _gibibytes(card.gpu.memory_bytes),
     }
+    known = {name: node for name, node in nodes.items() if node}
+    usual_count = max(commonest(len(node.gpus) for node in known.values()), default=0)
+    have_more = {
+        "set of GPUs": {name for name, node in known.items() if len(node.gpus) > usual_count},
+        "host memory": {name for name, node in known.items() if node.memory_bytes > usual_bytes},
+    }
     for title, of_node in of_nodes.items():
-        yield _same(
-            title, [(name, None, of_node(node) if node else None) for name, node in nodes.items()], fleet
-        )
+        facts: list[Fact] = [(name, None, of_node(node) if node else None) for name, node in nodes.items()]
+        yield _same(title, facts, fleet, have_more.get(title, ()))
     for title, read in of_cards.items():
         yield _same(title, [(m.name, card.peer, read(card)) for m in cards for card in cards[m]], fleet)
 

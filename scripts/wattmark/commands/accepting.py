@@ -62,6 +62,10 @@ def run(options: argparse.Namespace) -> int:
 
     study, store = load_study(options.configfile, read_overrides(options.config)), Store(paths.RESULTS)
     same_config = ["--configfile", *map(str, options.configfile)] if options.configfile else []
+    same_config += [
+        "--config",
+        *(each for each in options.config if not each.startswith(("only=", "rerun="))),
+    ]
     with host_lock(alone=False):
         judged = [judge(study, store, name, same_config) for name in _chosen(study, store, options.systems)]
         files.write_csv(judged, CSV)
