@@ -88,7 +88,7 @@ def test_no_claim_goes_beyond_the_data(a, b, tolerance):
     [(1, 0, 0, 0), (2, 0, 0, 0.003), (5, 0, 0, 0.025), (1, 8, 0.99, 1), (2, 10, 0.93, 1)],
 )
 def test_how_often_three_repeats_are_called_slower(noise, loss, least, most):
-    """The figures of docs/comparing.md. Noise is a standard deviation, in percent."""
+    """The figures of docs/verdicts.md. Noise is a standard deviation, in percent."""
     draw = random.Random(1).gauss
     words = Counter(
         word(*([draw(mean, noise) for _ in range(3)] for mean in (100, 100 - loss))) for _ in range(2000)

@@ -1,4 +1,4 @@
-"""The health checks, on what each run read from the driver. docs/acceptance.md gives each rule."""
+"""The health checks, on what each run read from the driver. docs/verdicts.md gives each rule."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""When one result is faster than another, slower, or the same. docs/comparing.md says why."""
+"""When one result is faster than another, slower, or the same. docs/verdicts.md says why."""
 
 import math
 import statistics

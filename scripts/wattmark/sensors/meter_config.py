@@ -52,17 +52,18 @@ def _has_one_group(pattern: str) -> str:
 
 class Meter(Section):
     redfish: Annotated[Text, AfterValidator(_address)] | None = None
-    """The address of the node's controller, or of its chassis's power. {host} is the node's short name."""
+    """The address of the node's controller, or of its chassis's power. `{host}` is the node's short name."""
     user: Text | None = None
     """The Redfish account."""
     password_env: Annotated[str, AfterValidator(_password_variable)] = METER_PASSWORD
-    """The environment variable that holds the account's password."""
+    """The variable that holds the password. For a second one, add a suffix such as `_DELL`."""
     verify: Annotated[bool | Text, Field(union_mode="left_to_right")] = True
-    """The file of the certificate to trust; or false, to trust any."""
+    """The file of the certificate to trust, or `false` to trust any."""
     command: Text | None = None
-    """A shell command that prints the node's watts once. {host} is the node's short name."""
+    """A shell command that prints the node's watts once. `{host}` is the node's short name."""
     pattern: OneOrMore[Annotated[Pattern, AfterValidator(_has_one_group)]] = []
-    """Finds the watts in the command's output. The numbers of several patterns are added up."""
+    """A regular expression that matches once, with a group round the watts. The numbers of a list of patterns
+    are added up. When absent: ipmitool's reading, or the only number in watts."""
     period_s: Annotated[Positive, Field(ge=0.05, le=600)] = 1
     """How often the meter has a new reading, and so how often it is asked."""
 

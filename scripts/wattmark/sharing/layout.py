@@ -1,4 +1,4 @@
-"""What an archive holds, and its limits. docs/sharing.md describes it."""
+"""What an archive holds, and its limits. docs/archives.md describes it."""
 
 import re
 

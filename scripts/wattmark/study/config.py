@@ -86,59 +86,78 @@ SlurmName = Annotated[str, matching(r"[\w.,+-]+", "a Slurm name. Use letters, di
 
 class Match(Section):
     gpu: Pattern | None = None
-    """A pattern for the GPU's name, in any letter case."""
+    """A regular expression for the GPU's name, in any letter case."""
     host: Text | None = None
-    """A glob for the host's name."""
+    """A shell pattern for the host's name, such as `gpu*`."""
 
 
 class Slurm(Section):
     partition: SlurmName | None = None
+    """The partition to submit to. When absent: the site's."""
     gpu_type: SlurmName | None = None
+    """The type of GPU, as in `--gres`. When absent: any."""
     gpus_per_node: Annotated[int, Field(ge=0)] | None = None
-    """GPUs to ask for. When absent: all that `sinfo` shows on a node."""
+    """How many GPUs to ask for. Set it if a partition's nodes differ. When absent: the most that `sinfo`
+    shows."""
     constraint: Text | None = None
+    """The features that a node must have, as for `sbatch`."""
     account: SlurmName | None = None
+    """The account to charge. When absent: the site's."""
     qos: SlurmName | None = None
+    """The quality of service. When absent: the site's."""
     mem_mb: Count | None = None
+    """The memory to ask for. When absent: all of the node's."""
     max_minutes: Count = 240
-    """The longest allocation to ask for. Work that is left continues in another."""
+    """The longest job to ask for. Work that is left continues in another job."""
 
 
 class System(Section):
+    """One kind of machine."""
+
     label: Text | None = None
+    """The name that figures show. When absent: the system's name."""
     price: NodePrice | None = None
-    """Of the whole node, in the study's `currency`."""
+    """The price of one whole node."""
     match: Match | None = None
+    """Says which hosts are this system. It is never measured on another."""
     setup: Lines | None = None
-    """Shell lines run before each worker, and before pulling."""
+    """Shell lines, such as `module load`, that run before each measurement and each pull of an image."""
     gpus: Axis[Count] | None = None
-    """GPU counts. When absent: found by probing."""
+    """The counts of GPUs to measure on. The GPUs must be of one kind. When absent: 1, 2, 4 and so on, and
+    all; with full effort, every count."""
     nodes: Axis[NodeCount] | None = None
-    """Node counts, for the workloads that can span nodes. More than one needs Slurm."""
+    """The counts of nodes, for the workloads that can span nodes. More than one needs Slurm.
+    When absent: 1."""
     gpu_sets: GpuSets | None = None
-    """Which GPUs a count uses, by the node's indices: [[0, 4], [0, 1, 4, 5]]. Other counts take the first."""
+    """Which GPUs a count uses, as in `[[0, 4], [0, 1, 4, 5]]`. When absent: the first ones."""
     each_gpu: bool | None = None
-    """In place of the study's."""
+    """Runs this system's work for one GPU on every card. When absent: the study's."""
     each_node: Annotated[bool | str, BeforeValidator(_host_list)] = False
-    """Measure each of these nodes: a Slurm host list such as gpu[01-48], or true for the partition's."""
+    """Measures each node separately. Give a host list of up to 5,000 nodes, such as `gpu[01-48]`. `true`
+    means the partition's nodes or, without Slurm, each host that runs the study."""
     numa_binding: bool | None = None
-    """Hold workers to the CPUs of their GPUs' NUMA nodes. When absent: all but your own programs."""
+    """Holds each worker to the CPUs beside its GPUs. When absent: on, except for your own programs."""
     cpu_devices: Axis[Annotated[Count, Field(le=64)]] | None = None
-    """Measure the CPU, as this many logical devices, even where there are GPUs."""
+    """`1` measures the CPU even where there are GPUs. More splits it into logical devices, for tests only."""
     container: Text | None = None
-    """For TensorFlow, JAX and PyTorch workloads: docker://..., or a SIF file."""
+    """The image for TensorFlow, JAX and PyTorch: a `docker://` address or a SIF file."""
     container_flags: Arguments | None = None
-    """In place of those that give the container its GPUs: --nv, or binding /dev/kfd and /dev/dri."""
+    """The flags that give the container its GPUs. `''` removes them. When absent: those for the GPUs'
+    vendor."""
     binds: OneOrMore[Text] = []
-    """More folders for the container, as SOURCE[:TARGET[:ro]]."""
+    """More folders for the container, each as `SOURCE[:TARGET[:ro]]`."""
     python: Text | None = None
-    """The workers' interpreter. When absent: Wattmark's own, or the image's."""
+    """The Python that runs the work. With a `container`, it is a path inside the image.
+    When absent: Wattmark's own, or the image's."""
     meter: MeterKey | None = None
-    """Of the whole node's power. When absent: HPE Cray's counters or the ACPI meter, if the node has one."""
+    """A meter of the whole node's power. `none` turns it off. When absent: HPE Cray's or the ACPI meter, if
+    the node has one."""
     slurm: Slurm | None = None
+    """What to ask Slurm for."""
     env: Variables = {}
+    """Environment variables for the work. A mask such as `CUDA_VISIBLE_DEVICES` chooses the system's GPUs."""
     workloads: dict[str, Any] = {}
-    """Options that override the study's, by workload."""
+    """Settings for this system that replace the study's, as in `{NAME: {batch_size: 256}}`."""
 
     @model_validator(mode="after")
     def _one_kind_of_device(self) -> "System":
@@ -182,34 +201,43 @@ class System(Section):
 
 
 class Study(Section):
+    """The keys at the top of config.yaml."""
+
     effort: Effort = "quick"
-    """quick: minutes. full: the 2020 study's protocol."""
+    """`quick` takes minutes. `full` is the 2020 study's protocol, which takes a day or more on eight GPUs."""
     repeats: Annotated[Count, Field(le=10_000)] = 3
+    """How many times each point is measured. Raising it makes only the new runs."""
     engine: EngineName | None = None
-    """When absent: tensorflow, or jax on GPUs that the installed TensorFlow cannot use."""
+    """The framework: `tensorflow`, `jax`, `pytorch`, or the 2020 study's `tf_cnn_benchmarks`.
+    When absent: `tensorflow`, or `jax` on GPUs that TensorFlow cannot use."""
     each_gpu: bool = False
-    """Run one-GPU points on every card in turn, and name the slow one."""
+    """Runs work for one GPU on every card in turn, and names a slow card."""
     tolerance: Percent = TOLERANCE_PERCENT
-    """In percent: the difference that does not count, between cards and in `wattmark compare`."""
+    """The difference, in percent, that does not count between systems, cards or nodes."""
     only: Names = []
-    """Restrict measuring to these systems."""
+    """Measures only these systems, separated by commas. `h100/gpu07` names one node of a fleet.
+    When absent: all."""
     rerun: Names = []
-    """Measure these systems again, in a new series."""
+    """Measures these systems again, in a new series. Give it with `--config`, because in the file it applies
+    every time."""
     workloads: Annotated[dict[Name, Any], BeforeValidator(_sections)] | None = None
-    """When given, only these run."""
+    """The workloads to measure, by name, each with its own keys. When absent: the usual built-in ones that
+    suit the hardware."""
     systems: Annotated[dict[Name, System], BeforeValidator(_sections)] | None = None
-    """When absent: this machine, named after its hardware."""
+    """The systems, by name. A name may hold letters, digits, `_`, `-` and `.`. When absent: this machine,
+    named after its hardware."""
     references: References = []
-    """Published systems to draw beside your own."""
+    """Published systems to draw beside your own: their names, or `true` for all."""
     electricity_price: EnergyPrice | None = None
-    """Of a kilowatt-hour."""
+    """The price of a kilowatt-hour."""
     currency: Text | None = None
-    """A name for the money that prices are in."""
+    """The name of the money that prices are in."""
     baseline: Name | None = None
     """The system that the overview sets the others against. When absent: the first that shares their work."""
     poster: Poster = Poster()
+    """The title, text and layout of the poster."""
     accept: OneOrMore[Limit] = []
-    """A contract's limits, to which `wattmark accept` holds each node."""
+    """The limits of a contract, to which `wattmark accept` holds each node."""
 
     @model_validator(mode="wrap")
     @classmethod

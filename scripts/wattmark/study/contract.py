@@ -28,21 +28,24 @@ Figure = Annotated[float, BeforeValidator(_as_typed)]
 
 
 class Limit(Section):
+    """Each rule holds for every result that it matches."""
+
     workload: Text
-    """Its name in the config."""
+    """The workload's name in the config."""
     system: Text | None = None
-    """When absent: every system."""
+    """The one system that the rule holds for. When absent: every system."""
     where: dict[str, Annotated[Text, BeforeValidator(_as_text)]] = {}
-    """Settings that a result must have, such as {mode: training, gpus: 8}. When absent: every result."""
+    """Settings that a result must have, such as `{mode: training, gpus: 8}`. When absent: every result."""
     metric: Text | None = None
-    """When absent: the headline."""
+    """The metric to judge, as `summary.csv` names it. When absent: the headline."""
     min: Figure | None = None
-    """In the metric's unit, as the tables show it."""
+    """The lowest value that passes, in the unit that `summary.csv` shows."""
     max: Figure | None = None
+    """The highest value that passes."""
     max_power_w: Annotated[Figure, Field(gt=0)] | None = None
-    """The mean over the timed work."""
+    """The highest mean power over the timed work that passes."""
     power_scope: PowerScope = "whole_node"
-    """What `max_power_w` covers. A contract's watts are usually the whole node's, at the wall."""
+    """What `max_power_w` covers. `gpu` means the GPUs in use."""
 
     @model_validator(mode="after")
     def _sets_a_limit(self) -> "Limit":

@@ -91,20 +91,23 @@ class PosterText(Section):
 
 class Poster(Section):
     title: Annotated[Text, _at_most(LONGEST_TITLE)] | None = None
-    """When absent: one that names the systems."""
+    """The title of the poster and the report. When absent: one that names the systems."""
     authors: Texts = []
+    """The authors, as one string or a list."""
     affiliation: Texts = []
+    """The authors' institutions, as one string or a list."""
     contact: Annotated[Text, _at_most(LONGEST_CONTACT)] | None = None
     """An address, a web page or a conference's name, for the foot of the sheet."""
     logo: Text | None = None
     """A PNG, JPEG, GIF, WebP, SVG or PDF file."""
     colour: Annotated[str, AfterValidator(_colour)] = "#0F2B46"
-    """Of the title band and the headings."""
+    """The colour of the title band and the headings. Put it in quotes."""
     size: Annotated[Text, AfterValidator(_size)] = "A0"
     """A0 to A4, with `landscape` if you want it, or a width and a height such as 36 x 48 in."""
     panels: Annotated[OneOrMore[Text], AfterValidator(_panels)] | None = None
     """Figures in order, as named in results/figures. When absent: the overview and a few more."""
     text: PosterText = PosterText()
+    """Your own question and conclusions."""
 
     def check_files(self) -> None:
         """Before anything is measured, by the engine that is to typeset it."""

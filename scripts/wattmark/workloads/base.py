@@ -75,17 +75,18 @@ class Options(Section):
     """The keys that every workload takes."""
 
     gpus: Axis[Count] | None = None
-    """GPU counts for this workload, in place of the system's."""
+    """The counts of GPUs. A workload that describes one device always runs on one. When absent: the
+    system's."""
     nodes: Axis[NodeCount] | None = None
-    """Node counts for this workload, in place of the system's. More than one needs Slurm."""
+    """The counts of nodes, for work that can span nodes. When absent: the system's."""
     container: Text | None = None
-    """An image for this workload, in place of the system's."""
+    """The image to run in. When absent: the system's for a framework, and otherwise none."""
     timeout_s: Seconds = 3600
     """The time limit of one run, beyond its `duration_s`."""
     duration_s: Annotated[Seconds, Field(ge=3)] | None = None
-    """Endurance: hold the work for this long, and record its rate over time."""
+    """Holds the work for this long, from 3 s to 30 days, and records its rate over time."""
     each_gpu: bool | None = None
-    """Run its one-GPU points on every card. When absent: as the system or the study says."""
+    """Runs its work for one GPU on every card. When absent: the system's or the study's."""
 
     @property
     def time_limit_s(self) -> float:

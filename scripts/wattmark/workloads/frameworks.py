@@ -49,15 +49,16 @@ def lacks(precision: str, target: Target) -> str | None:
 
 class FrameworkOptions(base.Options):
     engine: Annotated[str, base.one_of(*engines())] | None = None
-    """In place of the study's engine."""
+    """The framework to run on. When absent: the study's."""
     xla: Axis[bool] | None = None
-    """For TensorFlow. JAX always compiles with XLA, and PyTorch never does."""
+    """Compiles with XLA, in TensorFlow. JAX always does, and PyTorch never does. When absent: `false`, unless
+    the workload says otherwise."""
     warmup_steps: Count | None = None
-    """Untimed steps, before the warm-up that sets the pace."""
+    """How many untimed steps come first. When absent: 1, unless the workload says otherwise."""
     steps: Count | None = None
-    """Timed steps of each window that has a power reading."""
+    """How many steps to time, in place of `window_s`."""
     window_s: Seconds | None = None
-    """In place of steps: as many as take this long."""
+    """The least length of a window that has a power reading. When absent: 2.1; with full effort, 10."""
 
     def xla_choices(self, engine: str, usual: list[bool]) -> list[bool]:
         fixed = engines()[engine].xla if engine in engines() else None

@@ -39,9 +39,9 @@ DISTRIBUTIONS = (
 
 class KernelOptions(base.Options):
     backend: Axis[Backend] | None = None
-    """When absent: the best for the device."""
+    """How the kernel is compiled and run. When absent: the best for the device."""
     window_s: Seconds | None = None
-    """The length of each window that has a power reading."""
+    """The length of a window that has a power reading. When absent: 2.1; with full effort, 10."""
 
 
 KernelOptionsT = TypeVar("KernelOptionsT", bound=KernelOptions)

@@ -22,12 +22,14 @@ def _is_a_block(block: int) -> int:
 
 class BinningOptions(KernelOptions):
     variant: Axis[Literal["host", "host_copy", "simple", "sort", "update"]] | None = None
+    """The method of sorting. When absent: all."""
     size: Axis[Annotated[Large, Field(le=(1 << 31) - 1)]] | None = None
-    """Particles."""
+    """The number of particles. When absent: 64,000, and on a GPU 4,096,000 too."""
     width: Axis[Annotated[Positive, Field(ge=0.1)]] | None = None
-    """The least width of a cell, in particle diameters."""
+    """The least width of a cell, in particle diameters. When absent: 3.8, and for the smaller size 1.12
+    too."""
     block: Axis[Annotated[Count, AfterValidator(_is_a_block)]] | None = None
-    """For `sort`: the particles that a work group sorts."""
+    """The particles that one work group sorts, for the variant `sort`. When absent: 32 to 512."""
     packing: Annotated[Positive, Field(ge=1e-4, le=1)] = PACKING
     """The share of the box that the particles fill."""
     capacity: Annotated[Count, Field(le=(1 << 31) - 1)] | None = None

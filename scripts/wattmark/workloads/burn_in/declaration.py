@@ -15,14 +15,16 @@ GPU_SIZE, CPU_SIZE = 8192, 512
 
 
 class BurnInOptions(FrameworkOptions):
+    """It runs only if the config names it."""
+
     engine: Literal["pytorch"] | None = None
-    """It runs on PyTorch, whatever the study's engine is."""
+    """It always runs on PyTorch. When absent: `pytorch`."""
     duration_s: Annotated[Seconds, Field(ge=3)] | None = 120
     """How long to hold the GPUs hot."""
     precision: Axis[Literal["fp64", "fp32", "tf32", "fp16", "bf16"]] | None = None
-    """When absent: bf16, or fp16 where there is none."""
+    """The precision of the product. When absent: `bf16`, or else `fp16`."""
     size: Annotated[Count, Field(ge=16, le=32768, multiple_of=16)] | None = None
-    """Rows of each matrix."""
+    """The rows of each matrix. When absent: 8192 on a GPU."""
     memory_percent: Annotated[Count, Field(le=95)] = 90
     """How much of each GPU's free memory to fill with results."""
 

@@ -16,11 +16,16 @@ Mode = Literal["training", "inference"]
 
 
 class Cifar10Options(FrameworkOptions):
+    """By default it runs on one GPU, with `xla` and after 10 warm-up steps. Full effort adds the system's
+    other counts of GPUs, and no XLA."""
+
     mode: Axis[Mode] | None = None
+    """Whether the network is trained, or only run. When absent: both."""
     # Beyond the limit, the first layer's output would near the 2**31 elements that vendor libraries refuse.
     batch_size: Axis[Annotated[Count, Field(le=32768)]] | None = None
-    """Images a device."""
+    """The images on each device. When absent: 128."""
     precision: Axis[Precision] | None = None
+    """The precision of the arithmetic. When absent: `fp32`; with full effort, all that the GPU has."""
 
 
 class Cifar10(FrameworkWorkload[Cifar10Options]):

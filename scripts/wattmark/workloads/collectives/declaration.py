@@ -24,16 +24,20 @@ ONE_RANK = "A collective needs two ranks or more. Use several GPUs or `nodes`, o
 
 
 class CollectivesOptions(FrameworkOptions):
+    """By default it runs on the system's largest count of GPUs, after 5 warm-up steps. It needs two ranks or
+    more."""
+
     engine: Literal["pytorch"] | None = None
-    """It runs on PyTorch, whatever the study's engine is."""
+    """It always runs on PyTorch. When absent: `pytorch`."""
     collective: Axis[Collective] | None = None
-    """When absent: all four."""
+    """The operations to measure. When absent: all."""
     size_mib: Annotated[Count, Field(le=65_536)] | None = None
-    """The largest message, which gives the result."""
+    """The largest message, which gives the headline. When absent: 1024, or with full effort 4096; on a CPU
+    16, or 256."""
     ladder: bool = True
-    """Also measure smaller messages, and latency."""
+    """Also measures latency, and smaller messages down to 1 KiB."""
     ranks_per_gpu: Annotated[Count, Field(le=8)] = 1
-    """More than one tries the libraries on a single card. Such a run is flagged, and is in no figure."""
+    """2 tries NCCL on a machine with one GPU. Such a run is flagged, and is in no figure."""
 
 
 class Collectives(FrameworkWorkload[CollectivesOptions]):

@@ -88,25 +88,29 @@ class MetricOptions(Section):
     model_config = ConfigDict(json_schema_extra={"type": ["object", "string", "array", "null"]})
 
     pattern: Axis[Annotated[Pattern, AfterValidator(_names_its_groups)]]
-    """Its group is the number, and any other named group makes a ladder. A list gives other layouts."""
+    """A pattern with a group round the number. A list gives other layouts of the same output."""
     unit: Value = ""
-    """A number that is printed in another unit is converted to this one."""
+    """The metric's unit. A number that is printed in another unit is converted. When absent: the printed one,
+    if it is known."""
     better: Better | None = None
-    """When absent: lower for a time or an energy, and otherwise higher."""
+    """Which way is better. When absent: `lower` for a time or an energy, and otherwise `higher`."""
     file: Text | None = None
-    """Read this file that the run wrote, in place of its output. It may have * and placeholders."""
+    """A file that the run wrote, to read the number from. It may have `*` and placeholders. When absent: the
+    output."""
     take: Literal["last", "first", "max", "min", "mean", "sum", "count", "only", "at_headline"] = "last"
-    """What to make of several matches. `only` refuses them; `at_headline` is the last up to its line."""
+    """What to do with several matches. `only` refuses different ones, and `at_headline` takes the last up to
+    the headline's line."""
     unit_pattern: Annotated[Pattern, AfterValidator(_one_number)] | None = None
-    """Finds the unit where it is printed on an earlier line, as in a table's heading."""
+    """A pattern for the unit, where it is printed on an earlier line."""
     headings: dict[Text, Pattern] = {}
-    """By unit, the heading of a table in that unit. Lines that come before any heading are not read."""
+    """For each unit, the pattern of a table's heading, as in `{us: 'Size +Latency'}`. Lines before any
+    heading are not read."""
     equals: Annotated[Pattern, AfterValidator(_one_number)] | None = None
     """Where this pattern finds a number, the metric must be that number, or the run has failed."""
     optional: bool = False
     """A run in which nothing matches keeps its other numbers. A ladder of one size is left out."""
     judged: bool = True
-    """False for a number that only describes the run, so that `compare` gives it no verdict."""
+    """`false` is for a number that only describes the run, so that `compare` gives it no verdict."""
 
     @model_validator(mode="before")
     @classmethod
@@ -130,9 +134,9 @@ class Version(Section):
     model_config = ConfigDict(json_schema_extra={"type": ["object", "string"]})
 
     command: Text | None = None
-    """It is run outside any window. When absent, `pattern` is looked for in the run's own output."""
+    """The command that prints the version. When absent: the run's own output is searched."""
     pattern: Annotated[Pattern, AfterValidator(_one_number)] | None = None
-    """When absent: the command's first line that has a digit."""
+    """A pattern for the version. When absent: the first line that has a digit."""
 
     @model_validator(mode="before")
     @classmethod
@@ -141,11 +145,12 @@ class Version(Section):
 
 
 class Sign(Section):
-    """A line that shows how a run went."""
+    """In place of a pattern, `expect` and `reject` take a section that also gives a reason."""
 
     model_config = ConfigDict(json_schema_extra={"type": ["object", "string"]})
 
     pattern: Annotated[Pattern, AfterValidator(_more_than_one_letter)]
+    """The pattern to look for in each line."""
     reason: Text | None = None
     """The sentence that explains a run which fails this check."""
 
@@ -159,15 +164,17 @@ class Reading(Section):
     """The keys that say how to read a program's output. None of them changes how it is run."""
 
     metrics: dict[Annotated[str, AfterValidator(_metric_name)], MetricOptions] = {}
-    """Numbers to read from each run, by name."""
+    """The numbers to read from each run, by name. `speed: PATTERN` is short for a metric with only a
+    pattern."""
     headline: Text | None = None
-    """The metric that figures and findings lead with. When absent: the first that is no ladder."""
+    """The metric that figures and findings lead with. When absent: the first that is not a ladder."""
     expect: OneOrMore[Sign] = []
-    """Each must match a line of the output, or of a file that is read."""
+    """Patterns that must each match a line, or the run has failed."""
     reject: OneOrMore[Sign] = []
-    """None may."""
+    """Patterns that must not match any line."""
     log_files: OneOrMore[Text] = []
-    """Files that the run may write. They are checked, and a metric that the output lacks is read there."""
+    """Files that the run may write. `expect` and `reject` cover them, and a metric that the output lacks is
+    read there."""
 
     @property
     def files(self) -> list[str]:
@@ -178,40 +185,46 @@ class Reading(Section):
 
 
 class CommandOptions(Reading, Options):
+    """A workload with a `command` is a program of yours, whatever its name."""
+
     command: Axis[Text]
-    """A shell command, run in the study's folder. {devices} becomes the device count, and {NAME} an axis."""
+    """The shell command, which runs in the study's folder. `{devices}` becomes the count of GPUs, and
+    `{NAME}` the value of an axis."""
     recipe: Text | None = None
     """The name of a recipe, or the path of your own. It gives defaults for the other keys."""
     sweep: Sweep = {}
-    """Axes by name, each with a list of values or with named values. Every combination is measured."""
+    """The axes, by name, each with a list of values or with named values. Every combination is measured."""
     roles: dict[str, AxisRole] = {}
-    """What an axis is, where its name and values would mislead."""
+    """Says whether an axis is `parallel`, a `problem` or a `choice`. When absent: guessed from its name and
+    values."""
     env: Variables = {}
-    """Variables for the program, on top of the system's. They may have placeholders."""
+    """Variables for the program, on top of the system's. `~` and `$HOME` are not expanded."""
     metric: Annotated[Pattern, AfterValidator(_one_number)] | None = None
-    """The short form: a pattern whose last match in a line of output is the result."""
+    """A short form for one metric, named `result`: a pattern whose last match is the number."""
     unit: Value = ""
-    """Of `metric`."""
+    """The unit of `metric`."""
     better: Better | None = None
-    """Of `metric`. When absent: lower for a time or an energy, and otherwise higher."""
+    """Which way `metric` is better. When absent: `lower` for a time or an energy, and otherwise `higher`."""
     start: Pattern | None = None
-    """The first line that matches opens the power window."""
+    """A pattern whose first match opens the power window. When absent: the command's start."""
     stop: Pattern | None = None
-    """The last line that matches closes it. With a group named `seconds`, the window is that long."""
+    """A pattern whose last match closes the power window. A group named `seconds` gives the window's length.
+    When absent: the command's end."""
     optional_window: bool = False
-    """Where `start` and `stop` give no window, power covers the whole command."""
+    """If `start` and `stop` give no window, the run keeps its number and power covers the whole command."""
     inputs: OneOrMore[Text] = []
     """Files and folders that decide the result, beside those that the command names."""
     optional_inputs: OneOrMore[Text] = []
-    """Inputs that need not be there."""
+    """The same as `inputs`, but they need not exist."""
     prepare: Lines | None = None
     """A shell command that runs before measuring, outside any window."""
     version: Version | None = None
-    """A command that prints the program's version."""
+    """A command that prints the program's version, or a section with `command` and `pattern`."""
     own_folder: bool | None = None
-    """Run in a new folder that holds only the inputs. When absent: only if an old output is in the way."""
+    """Starts each run in a new folder that holds only its inputs. When absent: if an old output is in the
+    way, or if a fleet's results are read from files."""
     keep: OneOrMore[Annotated[Text, AfterValidator(_inside_the_folder)]] = []
-    """Files that the run writes, to store beside its record. They may have * and placeholders."""
+    """Files that the run writes, to store beside its record. They may have `*` and placeholders."""
 
     @model_validator(mode="wrap")
     @classmethod

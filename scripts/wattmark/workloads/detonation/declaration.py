@@ -59,18 +59,23 @@ Grid = Annotated[str, AfterValidator(_is_a_grid)]
 
 
 class DetonationOptions(KernelOptions):
+    """By default a window lasts 2.5 s, or 10 s with full effort."""
+
     precision: Axis[Literal["fp64", "fp32"]] | None = None
-    """When absent: fp64, and with full effort fp32 too."""
+    """The precision of the arithmetic. When absent: `fp64`; with full effort, both."""
     cells: Axis[Grid] | None = None
-    """The timed grid, around x along. When absent: 4096x1448 on GPUs, and 1024x362 on a CPU."""
+    """The timed grid, as cells around x cells along. Give a large CPU the GPU's grid.
+    When absent: `4096x1448`; on a CPU, `1024x362`."""
     scaling: Axis[Literal["strong", "weak"]] | None = None
-    """Strong splits the grid; weak gives each device one. When absent: strong, and with full effort both."""
+    """`strong` splits one grid over the devices, and `weak` gives each device a whole grid.
+    When absent: `strong`; with full effort, both."""
     physics_cells: Axis[Grid] | None = None
-    """Grids to run to a steady wave, besides 96x34."""
+    """The grids to run to a steady wave, besides 96x34. When absent: `384x136`, or with full effort
+    `768x272`; on a CPU none, or `192x68`."""
     subdomains_per_device: Axis[Annotated[Count, Field(le=8)]] = [1]
     """More than 1 shows the cost of the split on a single GPU."""
     steps_per_exchange: Axis[Annotated[Count, Field(ge=2, le=16)]] = [CYCLE_STEPS]
-    """Steps between exchanges of halos, which are four cells deep for each."""
+    """The steps between exchanges of halos. Fewer steps repeat less work, but need more launches."""
     plenum_atm: Annotated[Positive, Field(le=100)] = Conditions.plenum_atm
     """The pressure that feeds the injectors."""
     plenum_k: Annotated[Positive, Field(ge=100, le=1000)] = Conditions.plenum_k
@@ -78,7 +83,7 @@ class DetonationOptions(KernelOptions):
     throat_share: Annotated[Positive, Field(le=1)] = Conditions.throat_share
     """The injectors' throat area, as a share of the face."""
     exhaust_bar: Positive = Conditions.exhaust_bar
-    """The pressure outside."""
+    """The pressure outside, which must be below the plenum's."""
     courant: Annotated[Positive, Field(ge=0.1, le=0.9)] = Conditions.courant
     """The time step, as a share of the longest stable one."""
 

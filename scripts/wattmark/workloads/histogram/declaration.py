@@ -13,9 +13,11 @@ from wattmark.workloads.kernels import KernelOptions, Size, SmallKernel, or_fitt
 
 class HistogramOptions(KernelOptions):
     variant: Axis[Literal["global", "shared"]] | None = None
+    """Counts in the device's `global` memory, or in each work group's `shared` memory. When absent: both."""
     bins: Axis[Annotated[Count, Field(le=1 << 24)]] | None = None
+    """The number of bins. When absent: 4 to 8192, with power at 1024."""
     size: Axis[Size] | None = None
-    """Values. When absent: 2^28 on a GPU, or what fits."""
+    """The number of values. When absent: 2^28, or what fits; on a CPU, 2^22."""
 
 
 class Histogram(SmallKernel[HistogramOptions]):

@@ -32,12 +32,15 @@ NO_GPU = "There is no GPU, so there is no link to measure."
 
 
 class InterconnectOptions(KernelOptions):
+    """By default it runs on the system's largest count of GPUs. `duration_s` holds only the copy to the first
+    GPU."""
+
     methods: Axis[Method] | None = None
     """The ways of moving data. When absent: all."""
     size_mib: Annotated[Count, Field(ge=16, le=4096)] | None = None
-    """The size of the transfer that every link gets, and the top of the ladder."""
+    """The size of the transfer on every link. When absent: 128; with full effort, 1024."""
     ladder: bool = True
-    """Also measure smaller sizes, and latency."""
+    """Also measures latency, and sizes from 256 bytes up, on one link of each kind."""
 
 
 def layout(gpu_indices: tuple[int, ...], topology: Topology) -> Settings:

@@ -11,10 +11,11 @@ from wattmark.workloads.kernels import KernelOptions, Size, SmallKernel, rate_me
 
 class KdeOptions(KernelOptions):
     precision: Axis[Literal["fp32", "fp64"]] | None = None
+    """The precision of the arithmetic. When absent: both."""
     size: Axis[Size] | None = None
-    """Events."""
+    """The number of events. When absent: 2^18; on a CPU, 2^14."""
     points: Axis[Size] | None = None
-    """Where the density is estimated."""
+    """The number of points at which the density is estimated. When absent: 2^16; on a CPU, 2^11."""
 
 
 class Kde(SmallKernel[KdeOptions]):

@@ -51,19 +51,26 @@ def _name_or_path(model: str) -> str:
 
 class LanguageModelOptions(FrameworkOptions):
     engine: Literal["pytorch"] | None = None
-    """It runs on PyTorch, whatever the study's engine is."""
+    """It always runs on PyTorch. When absent: `pytorch`."""
     model: Axis[Annotated[Text, AfterValidator(_name_or_path)]] | None = None
-    """tiny, 135m, 1b, 8b, or the path of a Llama-style config.json. When absent: 1b, or tiny on a CPU."""
+    """`tiny`, `135m`, `1b`, `8b`, or the path of a Llama-style `config.json`. When absent: `1b`; on a CPU,
+    `tiny`."""
     mode: Axis[Literal["training", "prefill", "decode"]] | None = None
+    """The work that one step does. When absent: `training` and `decode`; with full effort, all."""
     batch_size: Axis[BatchSize] | None = None
-    """Sequences a device. auto is the largest power of two that fits."""
+    """The sequences on each device. `auto` is the largest power of two that fits, up to 4096. When absent: 8,
+    or on a CPU 4; for decode, 1 and 32, or with full effort 1 to 256."""
     sequence_length: Axis[Annotated[Count, Field(ge=2, le=1_048_576)]] | None = None
-    """Tokens in a sequence. For decode, those that each new token attends to."""
+    """The tokens in a sequence. For decode, they are the tokens that each new one attends to.
+    When absent: 2048; for decode, 1024; on a CPU, 128."""
     precision: Axis[Precision] | None = None
+    """The precision of the arithmetic. When absent: `bf16`, or else `fp16`; on a CPU, `fp32`."""
     tuned: Axis[bool] | None = None
-    """Triton kernels in place of plain PyTorch. When absent: on the GPUs that Triton supports."""
+    """Uses Triton kernels in place of plain PyTorch. When absent: `true` from NVIDIA's Ampere and AMD's MI200
+    on."""
     sharded: bool | None = None
-    """Split training's weights and optimiser over the GPUs. When absent: if they would not fit otherwise."""
+    """Splits training's weights and optimiser over the GPUs. When absent: only if they would not fit
+    otherwise."""
 
 
 class LanguageModel(FrameworkWorkload[LanguageModelOptions]):

@@ -24,10 +24,14 @@ CPU_MAIN_SIZE = {"quick": 2048, "full": 4096}
 
 class MatmulOptions(FrameworkOptions):
     precision: Axis[Literal["fp64", "fp32", "tf32", "fp16", "bf16", "fp8"]] | None = None
+    """The precision of the product. When absent: all that the GPU and the engine have; on a CPU, `fp64` and
+    `fp32` unless the effort is full."""
     size: Axis[Annotated[Count, Field(ge=16, le=131072)]] | None = None
-    """Rows of each matrix. In place of the ladder: each gets a burst and a sustained window."""
+    """The rows of each matrix. Each size that you give gets a burst and a sustained window. When absent: a
+    ladder of sizes."""
     variant: Axis[Literal["plain", "dense"]] | None = None
-    """dense adds a bias and a ReLU."""
+    """`dense` adds a bias and a ReLU, which do not count as operations. When absent: `plain`; with full
+    effort, both."""
 
 
 class Matmul(FrameworkWorkload[MatmulOptions], base.OneDeviceWorkload[MatmulOptions]):

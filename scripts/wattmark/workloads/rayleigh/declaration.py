@@ -10,8 +10,9 @@ from wattmark.workloads.kernels import KernelOptions, Size, SmallKernel, rate_me
 
 class RayleighOptions(KernelOptions):
     size: Axis[Size] | None = None
-    """Events."""
+    """The number of events. When absent: 2^18; on a CPU, 2^14."""
     frequencies: Axis[Size] | None = None
+    """The number of frequencies to test. When absent: 2^15; on a CPU, 2^11."""
 
 
 class Rayleigh(SmallKernel[RayleighOptions]):

@@ -34,18 +34,26 @@ LARGEST_AUTO_BATCH = 2048
 
 
 class ResNet50Options(FrameworkOptions):
+    """By default it times 5 s after 10 warm-up steps on a GPU, and 3 steps after 1 on a CPU. With full effort
+    it times 500 steps after 10. `xla` is on for a GPU, where full effort measures both."""
+
     engine: base.EngineName | None = None
-    """In place of the study's engine."""
+    """The framework to run on, or `tf_cnn_benchmarks` for the 2020 study's own program. When absent: the
+    study's."""
     mode: Axis[Literal["training", "inference"]] | None = None
+    """Whether the network is trained, or only run. When absent: `training`; with full effort, both."""
     batch_size: Axis[BatchSize] | None = None
-    """Images a device. auto is the largest power of two that fits."""
+    """The images on each device. `auto` is the largest power of two that fits. When absent: 64, and in 16
+    bits 256 too; with full effort, 64 and `auto`; on a CPU, 2 and 4."""
     precision: Axis[Precision] | None = None
+    """The precision of the arithmetic. When absent: `fp32`, and on a GPU `bf16` or else `fp16`; with full
+    effort, all that the GPU has."""
     tuned: bool | None = None
-    """For JAX and PyTorch: the step laid out for a GPU, in place of the plain one. When absent: on a GPU."""
+    """Uses the step that is laid out for a GPU, in JAX and PyTorch. When absent: `true` on a GPU."""
     benchmark_path: Text | None = None
-    """For tf_cnn_benchmarks: the folder of your copy."""
+    """The folder of your copy of tf_cnn_benchmarks."""
     extra_args: Axis[Arguments] | None = None
-    """For tf_cnn_benchmarks: more arguments, in one string."""
+    """More arguments for tf_cnn_benchmarks, in one string. They may not set what another key does."""
 
 
 class ResNet50(FrameworkWorkload[ResNet50Options]):
@@ -165,7 +173,7 @@ def _batches(options: ResNet50Options, full_gpu: bool, target: Target, precision
 
 
 def _protocol(options: ResNet50Options, defaults: Defaults, target: Target, engine: str) -> Settings:
-    """docs/configuration.md gives the reason for each default."""
+    """Full effort is the 2020 study's 10 + 500 steps. A quick study needs 5 s to agree within 2%."""
     length: Settings
     if options.steps or options.window_s:
         length = options.model_dump(include={"steps", "window_s"}, exclude_none=True)

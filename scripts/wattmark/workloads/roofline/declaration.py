@@ -16,12 +16,16 @@ MOST_MULTIPLY_ADDS = 4096
 
 class RooflineOptions(KernelOptions):
     precision: Axis[Literal["fp32", "fp64", "int32"]] | None = None
+    """The type of the arithmetic. When absent: all."""
     variant: Axis[Literal["bandwidth", "compute", "curve"]] | None = None
-    """The two roofs, and the points between them."""
+    """`bandwidth` and `compute` are the two limits, and `curve` is the points between them.
+    When absent: all."""
     multiply_adds: Axis[Annotated[Whole, Field(le=MOST_MULTIPLY_ADDS)]] | None = None
-    """The curve's points."""
+    """The multiply-adds for each element, at each point of the curve. When absent: 0, 1, 2, 4 and so on to
+    2048; on a CPU, to 1024."""
     size: Axis[Size] | None = None
-    """Elements. When absent: 16 times the last cache, and at least 4 GiB on a GPU."""
+    """The elements to read. When absent: 16 times the last cache, and at least 4 GiB on a GPU or 512 MiB on a
+    CPU, if a quarter of the memory allows."""
 
 
 class Roofline(CasesWorkload[RooflineOptions]):
