@@ -84,28 +84,31 @@ Texts = Annotated[
 
 class PosterText(Section):
     question: Annotated[Text, _at_most(LONGEST_QUESTION)] | None = None
-    """What the study set out to learn. It stands under the title."""
+    """What the study set out to learn, in up to 500 characters. It stands under the title."""
     conclusions: Annotated[OneOrMore[Text], _at_most(LONGEST_CONCLUSIONS)] = []
-    """What you make of the results: one paragraph, or a list."""
+    """What you make of the results, in up to 1,200 characters. It stands under the figures."""
 
 
 class Poster(Section):
     title: Annotated[Text, _at_most(LONGEST_TITLE)] | None = None
-    """The title of the poster and the report. When absent: one that names the systems."""
+    """The title of the poster and the report, in up to 300 characters. When absent: one that names the
+    systems."""
     authors: Texts = []
-    """The authors, as one string or a list."""
+    """The authors, in up to 800 characters."""
     affiliation: Texts = []
-    """The authors' institutions, as one string or a list."""
+    """The authors' institutions, in up to 800 characters."""
     contact: Annotated[Text, _at_most(LONGEST_CONTACT)] | None = None
-    """An address, a web page or a conference's name, for the foot of the sheet."""
+    """A line for the foot of the sheet, of up to 120 characters."""
     logo: Text | None = None
-    """A PNG, JPEG, GIF, WebP, SVG or PDF file."""
+    """A PNG, JPEG, GIF, WebP, SVG or PDF file of up to 20 MB."""
     colour: Annotated[str, AfterValidator(_colour)] = "#0F2B46"
     """The colour of the title band and the headings. Put it in quotes."""
     size: Annotated[Text, AfterValidator(_size)] = "A0"
-    """A0 to A4, with `landscape` if you want it, or a width and a height such as 36 x 48 in."""
+    """`A0` to `A4`, with `landscape` if you want it, or a width and a height in `mm`, `cm` or `in`. A side is
+    20 to 300 cm long, and at most twice the other."""
     panels: Annotated[OneOrMore[Text], AfterValidator(_panels)] | None = None
-    """Figures in order, as named in results/figures. When absent: the overview and a few more."""
+    """Up to 20 figures in order, by their names in `results/figures/`. When absent: the overview and a few
+    more."""
     text: PosterText = PosterText()
     """Your own question and conclusions."""
 
