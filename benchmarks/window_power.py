@@ -1,10 +1,12 @@
 """Is a default window's power that of a long one? `python benchmarks/window_power.py [WORKLOAD...]`
 
 It runs each workload as the default study does, then again with windows of 20 s. On a GPU, all of them take
-a quarter of an hour.
+a quarter of an hour. To choose one case, give the workload's keys: `kde --keys '{precision: fp32}'`.
 """
 
 import argparse
+
+import yaml
 
 from harness import describe_machine, measure
 from wattmark.records.cases import case_text
@@ -17,9 +19,9 @@ def with_power(windows):
     return [window for window in windows if window.power.node_w]
 
 
-def compare_windows(name, engine):
-    short = with_power(measure(name, {}, engine))
-    long = with_power(measure(name, {"window_s": LONG_WINDOW_S}, engine))
+def compare_windows(name, keys, engine):
+    short = with_power(measure(name, keys, engine))
+    long = with_power(measure(name, keys | {"window_s": LONG_WINDOW_S}, engine))
     for default, held in zip(short, long, strict=True):
         assert default.params == held.params
         short_w, long_w = default.power.node_w, held.power.node_w
@@ -39,7 +41,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=list(built_in()))
     parser.add_argument("--engine", default="jax")
+    parser.add_argument("--keys", type=yaml.safe_load, default={})
     arguments = parser.parse_args()
     describe_machine()
     for workload in arguments.workloads:
-        compare_windows(workload, arguments.engine)
+        compare_windows(workload, arguments.keys, arguments.engine)
