@@ -1,4 +1,4 @@
-"""Replaces the reference table's H100: python benchmarks/refresh_references.py RESULTS [SYSTEM]"""
+"""Puts a study's workloads in the H100 reference: python benchmarks/refresh_references.py RESULTS [SYSTEM]"""
 
 import argparse
 from pathlib import Path
@@ -50,7 +50,8 @@ def refreshed(table, results, system=None):
         "notes": "",
     }
     ours = [row | credit | {"measured_at": row["measured_at"][:10]} for row in rows]
-    return ours + [row for row in table if row["system"] != NAME]
+    measured = {(NAME, row["workload"]) for row in ours}
+    return ours + [row for row in table if (row["system"], row["workload"]) not in measured]
 
 
 if __name__ == "__main__":
