@@ -50,7 +50,7 @@ def test_the_answer_leads_and_the_authors_have_their_say():
         f"Question Is new worth it? {MARKUP}",
         "new has 1.50 times the memory bandwidth of old, and the same arithmetic",
         "Overview new against old",
-        "Language model decoding: all users against one",
+        "Language model decoding for all users against one",
         "Buy it for decoding.",
         "CUDA 13.0, cuDNN 9.1",
     ]

@@ -59,7 +59,7 @@ def decode(subject: Subject) -> Plot:
         "Decoding at each batch size. A larger batch lies further left: each user gets tokens more slowly, "
         "and the node makes more of them in all, for less energy each."
     )
-    return Plot("decoding: all users against one", caption, panels, [more])
+    return Plot("decoding for all users against one", caption, panels, [more])
 
 
 PLOTS = {"decode": decode}
