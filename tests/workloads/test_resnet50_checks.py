@@ -12,7 +12,7 @@ from wattmark.worker import driver, events, main
 from wattmark.worker.errors import WrongAnswerError
 from wattmark.worker.pacing import Steps
 from wattmark.worker.replicas import check_steps
-from wattmark.workloads.base import Outcome, Target
+from wattmark.workloads.base import Defaults, Outcome, Target
 from wattmark.workloads.resnet50 import benchmark, checks
 from wattmark.workloads.resnet50.declaration import WORKLOAD
 
@@ -102,6 +102,13 @@ def test_the_worker_reports_what_is_declared(monkeypatch):
 )
 def test_running_out_of_memory_is_told_from_a_crash(error, status):
     assert main._failure(error)[0] == status
+
+
+@pytest.mark.parametrize(("engine", "asked", "steps"), [("pytorch", 1, 3), ("pytorch", 5, 5), ("jax", 1, 1)])
+def test_pytorchs_graph_is_recorded_before_the_window(engine, asked, steps):
+    options = WORKLOAD.options_model(warmup_steps=asked, steps=20)
+    variants = WORKLOAD.variants(options, Defaults("quick", engine), Target(True))
+    assert {each.settings["warmup_steps"] for each in variants} == {steps}
 
 
 AUTO = {"engine": "jax", "mode": "training", "precision": "fp32", "batch_size": "auto"}

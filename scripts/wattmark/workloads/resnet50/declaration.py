@@ -6,6 +6,7 @@ from typing import Literal
 
 from wattmark.options import Arguments, Axis, Text
 from wattmark.records.model import Window
+from wattmark.worker.engines.pytorch import STEPS_BEFORE_RECORDING
 from wattmark.workloads import base, frameworks
 from wattmark.workloads.base import (
     Defaults,
@@ -114,6 +115,8 @@ class ResNet50(FrameworkWorkload[ResNet50Options]):
         protocol = _protocol(options, defaults, target, engine)
         if engine in ("jax", "pytorch") and (target.is_gpu if options.tuned is None else options.tuned):
             protocol["tuned"] = True
+            if engine == "pytorch" and target.is_gpu:  # or the graph would be recorded inside the window
+                protocol["warmup_steps"] = max(protocol["warmup_steps"], STEPS_BEFORE_RECORDING + 1)
         for mode, precision in itertools.product(modes, _precisions(options, full_gpu, target, engine)):
             batches = _batches(options, full_gpu, target, precision)
             for xla, batch, extra in itertools.product(xla_choices, batches, extras):
