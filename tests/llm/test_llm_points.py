@@ -13,10 +13,11 @@ from wattmark.backends.matrix_peaks import dense_tflop_s
 from wattmark.errors import UserError
 from wattmark.study.config import System
 from wattmark.study.loading import checked_study
-from wattmark.study.points import expand
+from wattmark.study.points import expand, target_of
 from wattmark.workloads.llm import benchmark
 from wattmark.workloads.llm.config_file import read_shape
-from wattmark.workloads.llm.shapes import SHAPES
+from wattmark.workloads.llm.declaration import WORKLOAD
+from wattmark.workloads.llm.shapes import SHAPES, shards_for
 
 LLAMA_1B = {
     "model_type": "llama",
@@ -119,6 +120,31 @@ def test_a_smaller_or_older_card_gets_what_it_can_run():
     ] == [True, False]
 
 
+@pytest.mark.parametrize(
+    ("architecture", "memory_gb", "shards"),
+    [("sm_70", 34, 8), ("sm_89", 25, 8), ("sm_80", 42, 1), ("sm_90", 85, 1)],
+)
+def test_the_default_training_is_sharded_where_replicas_would_not_fit(architecture, memory_gb, shards):
+    """On a V100 of 32 GiB a replica needs 29.4 GB, and 4.9 GB more for the all-reduce."""
+    settings = planned(memory_gb=memory_gb, architecture=architecture)[0].point.settings
+    assert shards_for(settings | {"memory_bytes": memory_gb * 1e9}, 8, 8, 2048) == shards
+
+
+def test_only_unsharded_training_has_an_all_reduce():
+    found = (planned({"mode": "training", "sharded": each})[0].point.settings for each in (False, True))
+    assert list(map(WORKLOAD.all_reduced_bytes, found)) == [2 * 1_235_814_400, None]
+
+
+def test_an_amd_card_has_the_bandwidth_of_its_data_sheet():
+    target = target_of(System(), gpu_node(1, architecture="gfx90a", vendor="amd"))
+    assert WORKLOAD.settle({}, target, [], lambda settings: settings)["nominal_gb_s"] == 1638.4
+
+
+def test_on_a_cpu_auto_does_not_repeat_a_batch():
+    (decode,) = planned({"mode": "decode", "batch_size": [4, "auto"]}, gpus=0)
+    assert len(decode.point.settings["cases"]) == 1
+
+
 def test_auto_has_a_process_of_its_own():
     auto, fixed = (each.point.settings for each in planned({"mode": "decode", "batch_size": [2, "auto", 4]}))
     assert (auto["batch_size"], [case["batch_size"] for case in fixed["cases"]]) == ("auto", [2, 4])
@@ -150,6 +176,7 @@ def test_a_config_file_gives_its_shape_and_its_folders_name(path, encoding):
         (LLAMA_1B | {"sliding_window": 4096}, "sliding_window is 4096"),
         (LLAMA_1B | {"num_key_value_heads": 5}, "5 key-value heads"),
         (LLAMA_1B | {"num_hidden_layers": 10**9}, "num_hidden_layers"),
+        (LLAMA_1B | {"rope_theta": float("inf")}, "rope_theta is inf"),
         ({"hidden_size": 64}, "it has no num_hidden_layers"),
         ("{", "cannot be read as JSON"),
         (None, "there is no config.json"),
@@ -162,9 +189,15 @@ def test_a_file_of_another_kind_of_model_stops_the_runs_and_names_the_cause(cont
     assert words in first.entry.workload.tool(first.entry.options, checked_study({}).defaults).problem
 
 
+def test_a_path_that_cannot_be_looked_at_is_named():
+    first = planned({"model": "./" + "x" * 300})[0]
+    assert "too long" in WORKLOAD.tool(first.entry.options, checked_study({}).defaults).problem
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
+        ({"model": "x" * 300}, "is no model"),
         ({"model": "7b"}, "'7b' is no model. Give tiny"),
         ({"engine": "jax"}, "pytorch"),
         ({"xla": True}, "XLA"),

@@ -124,6 +124,14 @@ def test_the_all_reduce_is_set_against_the_loss(gb_s, share):
     assert f"could explain {share} of the loss" in text
 
 
+@pytest.mark.parametrize("flags", [[], ["sharded"]])
+def test_training_that_was_sharded_to_fit_is_not_set_against_an_all_reduce(flags):
+    store_training("lab", 1, 1, 0.1)
+    store_training("lab", 1, 4, 0.2, flags=flags)
+    store_collectives("lab", 1, 4, 4)
+    assert (finding("all-reduce") is None) == bool(flags)
+
+
 def test_from_a_whole_node_only_what_the_all_reduce_adds_counts():
     store_curve(curve=CURVE[1:])
     store_collectives("lab", 4, 4, 4)

@@ -41,10 +41,10 @@ def _store(system, workload, nodes, per_node, settings, windows, node_size=4):
         return store.publish(folder, record)
 
 
-def store_training(system, nodes, per_node, step_s, node_size=4, **settings):
+def store_training(system, nodes, per_node, step_s, node_size=4, flags=(), **settings):
     """ResNet-50 in PyTorch, at 100 images a device and a step."""
     rate = Metric(name="throughput", unit="images/s", value=100 * nodes * per_node / step_s)
-    window = Window(start_s=0, end_s=100 * step_s, steps=100, metrics=[rate], check=PASSED)
+    window = Window(start_s=0, end_s=100 * step_s, steps=100, metrics=[rate], check=PASSED, flags=flags)
     usual = {"engine": "pytorch", "mode": "training", "precision": "bf16", "batch_size": 100}
     return _store(system, "resnet50", nodes, per_node, usual | settings, [window], node_size)
 

@@ -27,7 +27,8 @@ class AllReduceShare:
 
 
 def _summed_bytes(result: Result) -> int:
-    return result.workload.all_reduced_bytes(result.settings) or 0
+    """A run that sharded itself to fit has no all-reduce, and only its flag tells."""
+    return 0 if "sharded" in result.flags else result.workload.all_reduced_bytes(result.settings) or 0
 
 
 def _step_s(result: Result) -> float | None:

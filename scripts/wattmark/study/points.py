@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
+from wattmark.backends.nominal import AMD_BANDWIDTH_GB_S
 from wattmark.errors import UserError
 from wattmark.records.cases import case_text
 from wattmark.records.model import Device, Node, Point, Record
@@ -141,7 +142,8 @@ def target_of(system: System, node: Node | None) -> Target:
     if node is None:
         return Target(is_gpu=True)
     gpu = node.gpus[node.devices[0].gpu_index]
-    bandwidth_gb_s = None if node.devices[0].is_slice else gpu.bandwidth_gb_s
+    whole_gb_s = gpu.bandwidth_gb_s or AMD_BANDWIDTH_GB_S.get(gpu.architecture or "")
+    bandwidth_gb_s = None if node.devices[0].is_slice else whole_gb_s
     return Target(True, gpu.vendor, gpu.architecture, node.devices[0].memory_bytes, bandwidth_gb_s)
 
 

@@ -6,7 +6,6 @@ from typing import Annotated, ClassVar, Literal, TypeVar
 
 from pydantic import Field
 
-from wattmark.backends.nominal import AMD_BANDWIDTH_GB_S
 from wattmark.options import Axis, Large, Seconds
 from wattmark.records.model import Window
 from wattmark.workloads import base
@@ -83,8 +82,7 @@ class KernelWorkload(base.Workload[KernelOptionsT]):
     def settle(
         self, settings: Settings, target: Target, earlier: list[Window], run: Callable[[Settings], Outcome]
     ) -> Outcome:
-        nominal_gb_s = target.bandwidth_gb_s or AMD_BANDWIDTH_GB_S.get(target.architecture or "")
-        return run({**settings, "nominal_gb_s": nominal_gb_s})
+        return run({**settings, "nominal_gb_s": target.bandwidth_gb_s})
 
     def launch(self, options: KernelOptionsT, settings: Settings, place: Place) -> Launch:
         env = {

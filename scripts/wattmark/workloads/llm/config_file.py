@@ -1,6 +1,7 @@
 """The shape of a model, from the config.json of a Llama-style model on Hugging Face."""
 
 import json
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -16,13 +17,15 @@ MOST_BYTES = 1_000_000
 
 
 class _Rotary(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
     rope_theta: Positive | None = None
 
 
 class _Config(BaseModel):
     """Each `Literal` is something that would make it other work than our model does."""
 
-    model_config = ConfigDict(protected_namespaces=())
+    model_config = ConfigDict(protected_namespaces=(), allow_inf_nan=False)
 
     model_type: Literal["llama", "mistral"] = "llama"
     hidden_act: Literal["silu"] = "silu"
@@ -44,7 +47,7 @@ class _Config(BaseModel):
 
 def _file(text: str) -> Path:
     path = paths.from_user(text)
-    return path / FILE_NAME if path.is_dir() else path
+    return path / FILE_NAME if os.path.isdir(path) else path  # noqa: PTH112  # Path's can raise
 
 
 def name_of(text: str) -> str:

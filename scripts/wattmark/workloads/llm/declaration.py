@@ -1,6 +1,7 @@
 """What Wattmark knows of `llm`: its options, its points and its metrics."""
 
 import itertools
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, fields, replace
 from typing import Annotated, Any, Literal
@@ -29,7 +30,7 @@ from wattmark.workloads.base import (
 from wattmark.workloads.batch_search import BatchSize, settle_batch
 from wattmark.workloads.frameworks import FrameworkOptions, FrameworkWorkload, Precision, processes
 from wattmark.workloads.llm import config_file
-from wattmark.workloads.llm.shapes import ELEMENT_BYTES, SHAPES, Shape, shape_of
+from wattmark.workloads.llm.shapes import SHAPES, Shape, shape_of
 
 ENGINE = "pytorch"
 SEQUENCE_LENGTH = {"training": 2048, "prefill": 2048, "decode": 1024}
@@ -44,7 +45,7 @@ _AMD_WITH_TRITON = ("gfx90a", "gfx94", "gfx95", "gfx11", "gfx12")
 def _name_or_path(model: str) -> str:
     if model.lower() in SHAPES:
         return model.lower()
-    if "/" in model or model.endswith(".json") or paths.from_user(model).exists():
+    if "/" in model or model.endswith(".json") or os.path.lexists(paths.from_user(model)):
         return model
     raise ValueError(f"{model!r} is no model. Give {', '.join(SHAPES)}, or the path of a config.json")
 
@@ -125,14 +126,11 @@ class LanguageModel(FrameworkWorkload[LanguageModelOptions]):
         return bool(settings.get("mode") == "training")
 
     def all_reduced_bytes(self, settings: Settings) -> int | None:
-        """Sharded training gathers and scatters instead. The tuned path's gradients have its precision."""
+        """Sharded training gathers and scatters instead."""
         is_known = "shape" in settings or settings.get("model") in SHAPES
-        if settings.get("mode") != "training" or "shards" in settings or not is_known:
+        if settings.get("mode") != "training" or settings.get("sharded") or not is_known:
             return None
-        return (
-            shape_of(settings).parameters
-            * ELEMENT_BYTES[settings["precision"] if "tuned" in settings else "fp32"]
-        )
+        return shape_of(settings).gradient_bytes(settings["precision"], "tuned" in settings)
 
     def engine_of(self, options: LanguageModelOptions, defaults: Defaults) -> str:
         return ENGINE
@@ -231,7 +229,8 @@ def _sequences_that_fit(settings: Settings, sequence_length: int, target: Target
 
 def _batches(mode: str, options: LanguageModelOptions, defaults: Defaults, target: Target) -> list[Any]:
     if options.batch_size:
-        return [CPU_BATCH if batch == AUTO and not target.is_gpu else batch for batch in options.batch_size]
+        named = (CPU_BATCH if batch == AUTO and not target.is_gpu else batch for batch in options.batch_size)
+        return list(dict.fromkeys(named))
     return (
         list(DECODE_BATCHES[defaults.effort]) if mode == "decode" else [BATCH if target.is_gpu else CPU_BATCH]
     )

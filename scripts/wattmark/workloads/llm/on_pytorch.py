@@ -17,8 +17,8 @@ from wattmark.worker.pacing import Steps
 from wattmark.worker.ranks import devices_per_node
 from wattmark.workloads.llm.inference import Decode, Prefill
 from wattmark.workloads.llm.model import PLAIN, Llama, load
-from wattmark.workloads.llm.shapes import shape_of
-from wattmark.workloads.llm.training import Training, shards_for
+from wattmark.workloads.llm.shapes import shape_of, shards_for
+from wattmark.workloads.llm.training import Training
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,9 @@
 """A model's dimensions, and what they cost in arithmetic and in memory."""
 
 from dataclasses import dataclass
+from typing import Any
+
+from wattmark.worker.memory import USABLE_SHARE
 
 ELEMENT_BYTES = {"fp32": 4, "tf32": 4, "fp16": 2, "bf16": 2}
 STATE_BYTES = 16  # a parameter in training: its weight, its gradient and AdamW's two moments
@@ -60,6 +63,9 @@ class Shape:
         weights = self.multiplied_parameters * ELEMENT_BYTES[precision]
         return weights + self.cache_bytes(batch_size * sequence_length, precision)
 
+    def gradient_bytes(self, precision: str, is_tuned: bool) -> int:
+        return self.parameters * ELEMENT_BYTES[precision if is_tuned else "fp32"]
+
     def fixed_bytes(self, mode: str, precision: str, shards: int = 1) -> float:
         """The memory of one device, before any sequence."""
         return self.parameters * (STATE_BYTES / shards if mode == "training" else ELEMENT_BYTES[precision])
@@ -87,3 +93,15 @@ def shape_of(settings: dict[str, object]) -> Shape:
     """A model from a config.json carries its dimensions, so that no worker needs the file."""
     own = settings.get("shape")
     return Shape(**own) if isinstance(own, dict) else SHAPES[str(settings["model"])]
+
+
+def shards_for(settings: dict[str, Any], ranks: int, batch_size: int, sequence_length: int) -> int:
+    shape, precision, is_tuned = shape_of(settings), settings["precision"], "tuned" in settings
+    if (is_sharded := settings.get("sharded")) is None:
+        at_once = settings.get("micro_batch", batch_size)
+        batch_bytes = at_once * shape.sequence_bytes("training", sequence_length, precision, is_tuned)
+        if at_once < batch_size:  # the early passes' gradients lie beside the all-reduce's buffers
+            batch_bytes += shape.gradient_bytes(precision, is_tuned)
+        room_bytes = USABLE_SHARE * (settings.get("memory_bytes") or float("inf"))
+        is_sharded = shape.fixed_bytes("training", precision) + batch_bytes > room_bytes
+    return ranks if is_sharded else 1

@@ -6,27 +6,16 @@ from typing import Any
 
 import torch
 
-from wattmark.worker import memory
 from wattmark.worker.engines.base import Settings, Tensor
 from wattmark.worker.engines.pytorch import Group, dtype_of, mixed_precision
 from wattmark.workloads.llm import checks
 from wattmark.workloads.llm.model import PLAIN, Llama, Operations, initial_weights, load, rotation_table
-from wattmark.workloads.llm.shapes import Shape, shape_of
+from wattmark.workloads.llm.shapes import Shape, shape_of, shards_for
 
 ADAMW: dict[str, Any] = {"lr": 1e-4, "betas": (0.9, 0.95), "weight_decay": 0.1}
 ADAMW_EPSILON = 1e-8
 FP16_LOSS_SCALE = 4096.0
 PROBE_TOKENS = 256
-
-
-def shards_for(settings: Settings, ranks: int, batch_size: int, sequence_length: int) -> int:
-    shape, precision, is_tuned = shape_of(settings), settings["precision"], "tuned" in settings
-    if (is_sharded := settings.get("sharded")) is None:
-        at_once = settings.get("micro_batch", batch_size)
-        batch_bytes = at_once * shape.sequence_bytes("training", sequence_length, precision, is_tuned)
-        room_bytes = memory.USABLE_SHARE * (settings.get("memory_bytes") or float("inf"))
-        is_sharded = shape.fixed_bytes("training", precision) + batch_bytes > room_bytes
-    return ranks if is_sharded else 1
 
 
 def _sharded(model: Llama, group: Group, precision: str) -> Llama:
