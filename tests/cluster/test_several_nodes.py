@@ -232,7 +232,8 @@ def test_a_node_that_dies_fails_the_run_and_ends_the_allocation(folder, slurm_cl
         wait_for(lambda: len(list(Path().glob("on-*"))) == 3)
         cluster.power_off("node2")
         assert "Run it again in another allocation" in wait()
-        assert not leftovers(cluster, "node1", "node3")
+        # A killed srun leaves a helper, which tells Slurm that the step has ended.
+        wait_for(lambda: not leftovers(cluster, "node1", "node3"))
     (run,) = folder.runs()
     assert (run.record.status, run.record.reason.split(".")[0][:23]) == ("crashed", "node2 stopped answering")
     assert run.record.duration_s < 60

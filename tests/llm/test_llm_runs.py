@@ -102,12 +102,13 @@ def test_replicas_decode_side_by_side():
 
 
 def ranks_at_work():
-    """The processes that the worker started with its own command line, once they have met."""
+    """Once they have met. Earlier tests may have left other children."""
     with contextlib.suppress(psutil.Error):
-        own = psutil.Process().children(recursive=True)
-        ranks = [each for each in own if each.cmdline()[1:] == each.parent().cmdline()[1:]]
-        if ranks and all(any(link.raddr for link in rank.net_connections()) for rank in ranks):
-            return ranks
+        own = [each for each in psutil.Process().children(recursive=True) if is_running(each.pid)]
+        ranks = [each for each in own if "WATTMARK_RANK" in each.environ()]
+        met = [rank for rank in ranks if any(link.raddr for link in rank.net_connections())]
+        if len(met) == 2:
+            return met
     return []
 
 
