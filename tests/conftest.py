@@ -4,6 +4,7 @@ import pytest
 
 from support.cluster import slurm_cluster  # noqa: F401 (a fixture)
 from support.folder import StudyFolder
+from support.kernels import cpu_device
 from support.plugins import install  # noqa: F401 (a fixture)
 
 
@@ -33,3 +34,8 @@ def folder():
     study = StudyFolder()
     yield study
     study.stop_everything()
+
+
+@pytest.fixture
+def needs_opencl():
+    cpu_device("opencl")

@@ -120,6 +120,7 @@ def test_pauses_between_rounds_are_flagged():
 
 @pytest.mark.parametrize("backend", ["openmp", "opencl"])
 @pytest.mark.slow
+@pytest.mark.usefixtures("needs_opencl")
 def test_a_kernel_is_held(backend):
     (record,) = sweep({"backend": backend, "duration_s": 3}, name="rayleigh")
     (window,) = record.windows

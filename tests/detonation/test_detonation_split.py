@@ -47,6 +47,7 @@ def run_on_opencl_devices():
         )
 
 
+@pytest.mark.usefixtures("needs_opencl")
 def test_several_opencl_devices_give_openmps_field():
     np.save("coarse.npy", coarse_wave().field)
     folders = [REPOSITORY / "scripts", REPOSITORY / "tests", Path(__file__).parent]

@@ -1,12 +1,13 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from support.kernels import ARCHITECTURES, compiler_complaints, cpu_device, oclgrind_complaints
-from wattmark.backends import nominal
+from support.kernels import ARCHITECTURES, compiler_complaints, cpu_device, cpu_settings, oclgrind_complaints
+from wattmark.backends import nominal, opencl
 from wattmark.backends.base import DeviceInfo
-from wattmark.backends.errors import CompileError, OutOfMemoryError
+from wattmark.backends.errors import CompileError, OutOfMemoryError, UnavailableError
 
 ON_THE_CPU = pytest.mark.parametrize("backend", ["openmp", "opencl"])
 SCALE = "KERNEL scale(GLOBAL real *x, real a, i64 n) { FOR_EACH_SIMD(i, n) x[i] = x[i] * a + OFFSET; }"
@@ -100,3 +101,20 @@ def test_a_nominal_peak_is_the_cards_or_missing(
     )
     peaks = [nominal.peak_gflop_s(info, precision) for precision in ("fp32", "fp64")]
     assert peaks == pytest.approx([fp32_gflop_s, fp64_gflop_s], abs=0.5)
+
+
+def test_a_pocl_that_does_not_know_the_cpu_is_passed_over(monkeypatch):
+    def opened(*targets):
+        devices = [SimpleNamespace(version=f"OpenCL 3.0 PoCL HSTR: {target}") for target in targets]
+        platforms = [SimpleNamespace(get_devices=lambda _, own=own: [own]) for own in devices]
+        monkeypatch.setattr(opencl.cl, "get_platforms", lambda: platforms)
+        return opencl.open_devices(cpu_settings("opencl"))
+
+    monkeypatch.setattr(opencl.cl, "Context", list)
+    monkeypatch.setattr(opencl, "Device", lambda _, device, __: device.version.split()[-1])
+    # The first two are what PoCL 3.0 and 7.1 say on a Zen 5.
+    old, new = "pthread-x86_64-unknown-linux-gnu-generic", "cpu-x86_64-conda-linux-gnu-skylake-avx512"
+    arm = "cpu-aarch64-conda-linux-gnu-generic"
+    assert (opened(old, new), opened(arm)) == ([new], [arm])
+    with pytest.raises(UnavailableError, match="too old to compile for this CPU"):
+        opened(old)

@@ -91,6 +91,7 @@ def test_cases_that_cannot_run_leave_the_others_their_numbers():
         ("binning", {"size": 2 * 10**9, "width": 3.8}),
     ],
 )
+@pytest.mark.usefixtures("needs_opencl")
 def test_a_size_forced_past_memory_is_a_finding(name, options):
     (record,) = sweep(options, name=name)
     assert (record.status, record.windows) == ("out_of_memory", [])
@@ -98,6 +99,7 @@ def test_a_size_forced_past_memory_is_a_finding(name, options):
     assert {json.loads(row["case"])["size"] for row in StudyFolder.table("summary")} == {options["size"]}
 
 
+@pytest.mark.usefixtures("needs_opencl")
 def test_a_failed_check_gives_no_number():
     (record,) = sweep({"capacity": 8, "variant": "simple", "window_s": 0.05}, name="binning")
     assert (record.status, record.windows) == ("check_failed", [])
@@ -142,6 +144,7 @@ def test_a_worker_reports_what_is_declared(monkeypatch, kind, cases):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("needs_opencl")
 def test_a_study_of_kernels_beside_a_program_that_has_a_built_in_name(folder):
     brief = {"window_s": 0.05}
     folder.configure(
@@ -198,6 +201,7 @@ def test_a_changed_packing_is_part_of_the_case():
     assert loose == usual | {"packing": 0.1}
 
 
+@pytest.mark.usefixtures("needs_opencl")
 def test_sizes_fit_a_jobs_share_of_memory(monkeypatch):
     monkeypatch.setattr(host, "group_limits_bytes", lambda root: [400 << 20])
     for backend in ("openmp", "opencl"):

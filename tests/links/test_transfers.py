@@ -213,6 +213,7 @@ def opencl_settings(count):
     return worker_settings(range(count), **cpu_settings("opencl", devices=count), size_bytes=3 << 20)
 
 
+@pytest.mark.usefixtures("needs_opencl")
 def test_real_transfers_between_three_opencl_devices():
     settings = opencl_settings(3) | {"detail": "quick"}
     module = "wattmark.workloads.interconnect.benchmark"
@@ -234,6 +235,7 @@ def test_real_transfers_between_three_opencl_devices():
 
 
 @pytest.mark.parametrize("lost", ["to the device", "to the host"])
+@pytest.mark.usefixtures("needs_opencl")
 def test_a_real_copy_that_is_one_word_short_fails_the_check(monkeypatch, lost):
     real = opencl_ports.Port.copier
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from support.folder import REPOSITORY
 from support.needs import need, need_programs
 from wattmark.backends.devices import open_devices
+from wattmark.backends.errors import UnavailableError
 from wattmark.backends.source import assemble
 
 ARCHITECTURES = ["sm_61", "sm_70", "sm_90", "gfx906", "gfx90a"]
@@ -36,7 +37,10 @@ def cpu_device(backend):
     """PoCL counts its devices once, so a test of several needs a process of its own."""
     if backend == "openmp":
         need_programs("cc")
-    return open_devices(cpu_settings(backend))[0]
+    try:
+        return open_devices(cpu_settings(backend))[0]
+    except UnavailableError as error:
+        need(False, f"OpenCL: {error}")
 
 
 @functools.cache

@@ -16,6 +16,10 @@ from wattmark.backends.queues import GROUP_SIZE, Argument, Array, Buffer
 # Only the vendors' own drivers obey the masks that tie a worker to the GPUs whose power is read.
 GPU_PLATFORMS = {"nvidia": "NVIDIA CUDA", "amd": "AMD Accelerated Parallel Processing"}
 POCL = "PoCL (`pyopencl[pocl]` on x86-64; on ARM, your distribution's or conda-forge's package)"
+OLD_POCL = (
+    "The installed PoCL is too old to compile for this CPU. Install conda-forge's `pocl-cpu`, set "
+    "OCL_ICD_VENDORS to its folder etc/OpenCL/vendors, and use `rerun=`."
+)
 
 
 @contextmanager
@@ -125,6 +129,11 @@ class Device(base.Device):
             return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, count * dtype.itemsize)
 
 
+def _is_unknown_cpu(device: Any) -> bool:
+    """PoCL calls a CPU that is newer than its LLVM `generic`, and on x86-64 compiles nothing for that."""
+    return "-x86_64-" in device.version and device.version.endswith("-generic")
+
+
 def open_devices(settings: dict[str, Any]) -> list[Device]:
     is_gpu = settings["device_kind"] == "gpu"
     try:
@@ -134,10 +143,12 @@ def open_devices(settings: dict[str, Any]) -> list[Device]:
     if is_gpu:
         platforms = [platform for platform in platforms if platform.name == GPU_PLATFORMS[settings["vendor"]]]
     kind = cl.device_type.GPU if is_gpu else cl.device_type.CPU
-    found: list[Any] = next(filter(None, (platform.get_devices(kind) for platform in platforms)), [])
-    if not found:
+    offers = list(filter(None, (platform.get_devices(kind) for platform in platforms)))
+    if not offers:
         remedy = "the vendor's OpenCL driver" if is_gpu else POCL
         raise UnavailableError(f"No OpenCL driver offers this device. Install {remedy}, and use `rerun=`.")
+    if not (found := next((devices for devices in offers if not _is_unknown_cpu(devices[0])), None)):
+        raise UnavailableError(OLD_POCL)
     if len(found) != settings["devices"]:
         raise NoDeviceError("OpenCL", len(found), settings)
     context = cl.Context(found)

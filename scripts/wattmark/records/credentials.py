@@ -19,7 +19,7 @@ _ABOUT_A_SECRET = re.compile(r"_(FILE|PATH|DIR|SOCK|MODE|TYPE|METHOD|NAME|USER|U
 _IDENTIFIER = re.compile(r"HOST|NODE|USER|LOGNAME|COMMIT|SHA|VERSION|DEVICES|^SLURM_|^_")
 _STEERS_PERFORMANCE = re.compile(
     r"(XLA|JAX|TF|NCCL|RCCL|UCX|OMPI?|GOMP|KMP|MKL|OPENBLAS|MIOPEN|HSA|CUDA|CUBLAS|CUDNN|NVIDIA|HIP|ROCR|ROCM"
-    r"|ROCBLAS|POCL|PYTORCH|TORCH)_\w+|CC|C(XX)?FLAGS"
+    r"|ROCBLAS|OCL|POCL|PYTORCH|TORCH)_\w+|CC|C(XX)?FLAGS"
 )
 _SETTING = re.compile(r"-?\d{0,7}(\.\d+)?|true|false|yes|no|on|off|none|auto|default|(en|dis)abled?", re.I)
 _WORD_OR_NUMBERS = re.compile(r"[A-Za-z_]{1,16}|\d{1,7}([.,:x-]\d{1,7})*|.{0,5}")

@@ -21,7 +21,7 @@ from wattmark.workloads.sources import Sources, worker_digest
 # Inherited variables that steer performance. Device masks are not among them: each run is given its own.
 _STEERING = re.compile(
     r"(?!.*VISIBLE_DEVICES)(GPU_MAX_HW_QUEUES|("
-    r"OMP|GOMP|KMP|MKL|OPENBLAS|GOTO|BLIS|NUMEXPR|POCL|NCCL|RCCL|NVSHMEM|CUDA|CUBLAS|CUBLASLT|CUDNN|CUPY"
+    r"OMP|GOMP|KMP|MKL|OPENBLAS|GOTO|BLIS|NUMEXPR|OCL|POCL|NCCL|RCCL|NVSHMEM|CUDA|CUBLAS|CUBLASLT|CUDNN|CUPY"
     r"|HIP|HIPBLASLT|HSA|MIOPEN|ROCBLAS|JAX|XLA|PYTORCH|TORCH|TORCHINDUCTOR|TRITON|GMX|TF_ENABLE|TF_NUM|TF_CUDNN|TF_GPU|TF_XLA"
     r")_\w+)"
 )
