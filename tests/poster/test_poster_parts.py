@@ -9,12 +9,13 @@ from pathlib import Path
 import pytest
 from matplotlib.figure import Figure
 
+from support.answers import store_decoding
 from support.records import load_results, store_command, store_point
 from wattmark.errors import UserError
 from wattmark.findings import Finding, findings
 from wattmark.plots.catalogue import plots_of
 from wattmark.poster import layout, method, systems
-from wattmark.poster.content import highlights
+from wattmark.poster.content import content, highlights, more_warnings
 from wattmark.poster.selection import growing, named, on_one_axis, wanted
 from wattmark.poster.source import DIGESTS, leave_source
 from wattmark.poster.tiles import table_tile
@@ -188,6 +189,26 @@ def test_the_table_names_the_settings_that_tell_its_rows_apart():
     assert [row[0] for row in rows] == ["solver, ./p_O0", "solver, ./p_O3"]
 
 
+def test_results_are_counted_and_named_as_the_table_lists_them():
+    store_decoding("a", 700, batch=1)
+    stored = load_results().system("a").runs[0]
+    first = stored.record.windows[0]
+    windows = [first.model_copy(update={"params": {"batch_size": batch}}) for batch in (1, 32)]
+    run = Run(stored.folder, stored.record.model_copy(update={"windows": windows}))
+    results = Results(checked_study({"repeats": 1}), [run])
+    assert [row[0] for row in table_tile(results).words["rows"]] == [
+        f"Language model decode, bf16, batch {batch}, 1b model, sequence 1024, tuned code, PyTorch"
+        for batch in (1, 32)
+    ]
+    assert "2 results" in content(results, [])["extent"]
+    assert dict(method.paragraphs(results, [], []))["Flags"] == "Of 2 results, none is flagged."
+
+
+def test_a_warning_that_has_no_room_is_counted():
+    warnings = [Finding("Fault", str(index), "", is_warning=True) for index in range(3)]
+    assert (more_warnings(warnings[:2]), more_warnings(warnings)) == ("", "report.html has 1 more warning.")
+
+
 def test_what_was_imported_is_not_described_as_measured():
     (logged,) = reference_systems(["h100"])
     records = [run.record for run in logged.runs if run.record.point.workload == "resnet50"]
@@ -196,7 +217,7 @@ def test_what_was_imported_is_not_described_as_measured():
     texts = dict(method.paragraphs(results, [], []))
     assert texts["Protocol"] == "Each number is the median of 3 runs, and whiskers show their range."
     assert "timed steps" not in texts["Power"]
-    assert "3 points of old" in texts["Origin"]
+    assert "3 results of old" in texts["Origin"]
     card = systems.card(results.system("old"), results)
     assert (card["origin"], card["facts"][0]) == ("Imported", "ResNet-50 on 1 GPU")
     assert [box["parent"] for box in card["diagram"]["boxes"]] == [None]

@@ -6,6 +6,7 @@ from wattmark import __version__
 from wattmark.findings import Finding
 from wattmark.findings.title import study_title
 from wattmark.poster import method, systems
+from wattmark.results.headlines import headline_results
 from wattmark.results.results import Results
 from wattmark.study.poster import sides_mm
 from wattmark.words import clipped, counted, joined, sentences, some_of
@@ -21,17 +22,22 @@ def _extent(results: Results) -> str:
     return joined(
         counted(len({result.system for result in current}), "system"),
         counted(len({result.name for result in current}), "workload"),
-        counted(method.point_count(current), "point"),
+        counted(len(headline_results(results)), "result"),
         f"measured {joined(*dict.fromkeys((days[0], days[-1])), joint=' to ')}" if days else "",
         joint=" \N{MIDDLE DOT} ",
     )
 
 
 def highlights(found: list[Finding]) -> list[Finding]:
-    """The first of the study's findings. A warning is never crowded out, and nor is every result."""
+    """The first of the study's findings. Warnings and results never crowd each other out."""
     warnings = [finding for finding in found if finding.is_warning][: MOST_HIGHLIGHTS // 2]
     others = [finding for finding in found if not finding.is_warning][: MOST_HIGHLIGHTS - len(warnings)]
     return [finding for finding in found if finding in warnings or finding in others]
+
+
+def more_warnings(found: list[Finding]) -> str:
+    count = sum(finding.is_warning for finding in found if finding not in highlights(found))
+    return f"report.html has {counted(count, 'more warning')}." if count else ""
 
 
 def shortened(text: str, results: Results) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from wattmark.plots.model import Plot
 from wattmark.records.flags import in_words
 from wattmark.results.grouping import grouped
+from wattmark.results.headlines import headline_results
 from wattmark.results.ratios import scaling_curves
 from wattmark.results.references import Reference
 from wattmark.results.result import Result
@@ -14,10 +15,6 @@ from wattmark.words import POWER_SCOPES, bracketed, clipped, counted, sentences,
 EFFORTS = {"quick": "quick (brief windows)", "full": "full (the 2020 protocol)"}
 ORIGINS = {"log": "from other tools, which have their own protocols", "archive": "from another study"}
 MOST_FLAGS = MOST_SWEEPS = 3
-
-
-def point_count(results: Iterable[Result]) -> int:
-    return len({(result.system, result.point.key) for result in results})
 
 
 def _labels(results: Iterable[Result], most: int) -> str:
@@ -95,27 +92,34 @@ def _power(numbers: list[Result]) -> str:
 
 def _flag_counts(results: list[Result]) -> str:
     flags = sorted({flag for result in results for flag in result.flags})
-    counts = {flag: point_count(result for result in results if flag in result.flags) for flag in flags}
+    counts = {flag: sum(flag in result.flags for result in results) for flag in flags}
     named = [f"{in_words([flag])} ({counts[flag]})" for flag in sorted(flags, key=lambda flag: -counts[flag])]
     if len(named) > MOST_FLAGS:
         named[MOST_FLAGS:] = [f"and {len(named) - MOST_FLAGS} more"]
     return "; ".join(named)
 
 
-def _flags(current: list[Result], numbers: list[Result]) -> str:
-    total, doubts = counted(point_count(current), "point"), _flag_counts(numbers)
-    absences = _flag_counts([result for result in current if not result.value])
+def _flags(headlines: list[Result], numbers: list[Result]) -> str:
+    """A figure also draws the `numbers` that are not counted, such as bursts."""
+    total, doubts = (
+        counted(len(headlines), "result"),
+        _flag_counts([each for each in headlines if each.value]),
+    )
+    absences = _flag_counts([result for result in headlines if not result.value])
+    has_marks = any(result.flags for result in numbers)
     return sentences(
-        doubts and f"Hollow markers and hatched bars are flagged. Of {total}: {doubts}.",
-        f"Of {total}, none is flagged." if numbers and not doubts else "",
-        absences and f"Points that lack a number: {absences}.",
+        "Hollow markers and hatched bars are flagged." if has_marks else "",
+        doubts and f"Of {total}: {doubts}.",
+        "Only lesser numbers, such as bursts, have a flag." if has_marks and not doubts else "",
+        f"Of {total}, none is flagged." if numbers and not has_marks else "",
+        absences and f"Results that lack a number: {absences}.",
     )
 
 
 def _origins(results: Results) -> str:
-    imported = (result for result in results.current if result.source.kind in ORIGINS)
+    imported = (result for result in headline_results(results) if result.source.kind in ORIGINS)
     said = [
-        f"Imported {ORIGINS[own[0].source.kind]}: {counted(point_count(own), 'point')} of {_labels(own, 4)}."
+        f"Imported {ORIGINS[own[0].source.kind]}: {counted(len(own), 'result')} of {_labels(own, 4)}."
         for own in grouped(imported, lambda result: result.source.kind)
     ]
     if results.references:
@@ -159,7 +163,7 @@ def paragraphs(
     texts = {
         "Protocol": _protocol(numbers),
         "Power": _power(numbers) if numbers else "",
-        "Flags": _flags(current, numbers),
+        "Flags": _flags(headline_results(results), numbers),
         "Origin": _origins(results),
         "Not shown": sentences(_left_out(current, numbers, plots, shown) if numbers else "", lacking),
     }

@@ -13,7 +13,7 @@ from wattmark.plots.catalogue import plots_of
 from wattmark.plots.model import OVERVIEW, Plot
 from wattmark.plots.svg import SMALLEST_TYPE_PT
 from wattmark.poster import layout, method, selection
-from wattmark.poster.content import content, shortened
+from wattmark.poster.content import content, more_warnings, shortened
 from wattmark.poster.tiles import Tile, plot_tile, table_tile
 from wattmark.poster.typesetter import Typesetter
 from wattmark.results.results import Results
@@ -75,10 +75,11 @@ class Sheet:
 
     def _data(self, tiles: list[Tile], shown: list[Tile], zoom: float) -> dict[str, Any]:
         plots = [tile.plot for tile in shown if tile.plot]
+        lacking = sentences(self._lacking(shown), more_warnings(self._leading))
         return self._content | {
             "zoom": zoom,
             "grid_columns": layout.COLUMNS,
-            "method": method.paragraphs(self._results, self._plots, plots, self._lacking(shown)),
+            "method": method.paragraphs(self._results, self._plots, plots, lacking),
             "tiles": [tile.words for tile in tiles],
         }
 

@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
+from wattmark.findings.wording import settings
 from wattmark.plots.model import Plot
 from wattmark.records.flags import in_words
+from wattmark.results.case import held_text, plain_text
 from wattmark.results.energy import energy_of
+from wattmark.results.headlines import headline_results
 from wattmark.results.result import Result
 from wattmark.results.results import Results
+from wattmark.study.points import NODES
 from wattmark.words import (
     POWER_SCOPES,
     bracketed,
@@ -19,7 +23,6 @@ from wattmark.words import (
     table_number,
     with_quotes,
 )
-from wattmark.workloads.base import Role
 
 MOST_ROWS = 10
 COLUMNS = ("Work", "System", "On", "Median", "Range", "Runs", "Power", "Energy", "Remarks")
@@ -43,14 +46,21 @@ def plot_tile(plot: Plot, is_whole: bool, states_protocol: bool, caption: str) -
     return Tile(words, plot)
 
 
+def _work(result: Result) -> str:
+    return joined(result.work_title, settings(result), held_text(result.held_s))
+
+
 def _cells(result: Result, rows: list[Result]) -> dict[str, str]:
-    alike = [row for row in rows if row.name == result.name]
-    shared = [key for key in result.with_role(Role.WORK) if all(r.get(key) == result.get(key) for r in alike)]
+    alike = [row for row in rows if _work(row) == _work(result)]
+    own = {key: value for key, value in result.work_settings.items() if key not in ("devices", NODES)}
+    telling = {
+        key: value for key, value in own.items() if any(r.work_settings.get(key) != value for r in alike)
+    }
     devices = "CPU" if result.is_cpu else counted(result.devices, "GPU")
     devices += result.on_nodes
     remarks = in_words(result.flags, "; "), "" if result.value else with_quotes(result.notes)
     cells = {
-        "Work": clipped(result.describe(but=("devices", *shared))),
+        "Work": clipped(joined(_work(result), plain_text(result.workload, telling)), 120),
         "System": clipped(result.system.label, 40) + result.source.suffix,
         "On": devices if result.card is None else f"GPU {result.card}",
         "Remarks": clipped(joined(*remarks, joint="; "), 160),
@@ -71,19 +81,17 @@ def _cells(result: Result, rows: list[Result]) -> dict[str, str]:
 
 
 def table_tile(results: Results) -> Tile | None:
-    """Every point's headline; or, if no run gave a number, the first of the points with their causes."""
-    rows = [
-        result for result in results.current if not (result.is_burst or result.ladder or result.is_incidental)
-    ]
+    """Every result; or, if no run gave a number, the first of them with their causes."""
+    rows = headline_results(results)
     if not rows or (len(rows) > MOST_ROWS and any(result.value for result in rows)):
         return None
     cells = [_cells(result, rows) for result in rows[:MOST_ROWS]]
     columns = [column for column in COLUMNS if any(row.get(column) for row in cells)]
     more = len(rows) - len(cells)
     words = {
-        "section": "Points" if more else "Every point",
+        "section": "Runs without a number" if more else "Every result",
         "columns": columns,
         "rows": [[row.get(column) or "\N{EN DASH}" for column in columns] for row in cells],
-        "note": f"summary.csv has {counted(more, 'more point')}." if more else "",
+        "note": f"summary.csv has {more:,} more." if more else "",
     }
     return Tile({"heading": "", "caption": "", "key": []} | words)

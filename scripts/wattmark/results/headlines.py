@@ -14,6 +14,13 @@ def quotable(results: Iterable[Result]) -> list[Result]:
     return [each for each in timed if not each.flags & DID_NOT_TRAIN]
 
 
+def headline_results(results: Results) -> list[Result]:
+    """What the poster and the report count and list as results, with those that have no number."""
+    timed = [each for each in results.current if not (each.is_burst or each.is_incidental)]
+    with_a_headline = {each.name for each in timed if not each.ladder}
+    return [each for each in timed if not (each.ladder and each.name in with_a_headline)]
+
+
 def is_preferred(result: Result) -> bool:
     return result.workload.preferred.items() <= result.settings.items()
 
