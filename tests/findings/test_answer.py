@@ -13,8 +13,10 @@ from wattmark import paths
 from wattmark.errors import UserError
 from wattmark.findings import all_findings, findings
 from wattmark.plots.overview import overview
+from wattmark.report.headlines import Headlines
 from wattmark.results.results import Results
 from wattmark.study.loading import load_study
+from wattmark.workflow.closing import findings_text, results_text
 
 OLD_FIRST = {"systems": {"old": {}, "new": {}}}
 
@@ -138,15 +140,114 @@ def test_one_system_is_set_against_its_own_limits():
     assert rows("share_pct", "remark") == [(40, "50,000 tokens/s at 500 W; limit: nominal peak arithmetic")]
     store_limits("old")
     store_decoding("old", 700, batch=1)
-    # Llama 3.2 1B has 1.236 billion weights. A token takes 8.22 GFLOP to train, and 2.505 GB to decode.
+    # Llama 3.2 1B has 1.236 billion weights. A token takes 2.505 GB to decode, and 7.82 GFLOP to
+    # train: 6 for each weight, and 6 x 16 layers x 2048 wide x 2048 tokens for the causal half of attention.
     assert rows("work", "share_pct") == [
-        ("Language model training", pytest.approx(100 * 50_000 * 8.22e9 / 600e12, abs=0.1)),
+        ("Language model training", pytest.approx(100 * 50_000 * 7.82e9 / 600e12, abs=0.1)),
         ("Language model decode", pytest.approx(100 * 700 * 2.505 / 3000, abs=0.1)),
         ("Matrix multiplication", None),
     ]
     assert "Language model training comes nearest to a limit of old" in [
         f.title for f in findings(load_results())
     ]
+
+
+def store_histogram(system, rate, backend="cuda"):
+    store_result(system, "histogram", {"rate": (rate, "G events/s")}, backend=backend, variant="shared")
+
+
+def said(**config):
+    return " ".join(each.text for each in all_findings(load_results(**OLD_FIRST | config)))
+
+
+@pytest.mark.parametrize("matrix_tflop_s", [900, None])
+def test_the_vector_units_do_not_speak_for_the_matrix_units(matrix_tflop_s):
+    store_limits("old")
+    store_limits("new", gb_s=4500, matrix_tflop_s=matrix_tflop_s)
+    for system in ("old", "new"):
+        store_result(system, "kde", {"rate": (100, "G pairs/s")}, backend="cuda", precision="fp32")
+    assert "memory bandwidth of old, and the same vector arithmetic." in said()
+    assert ("Some work that arithmetic limits" in said()) == bool(matrix_tflop_s)
+
+
+def test_level_limits_are_named():
+    store_limits("old")
+    store_limits("new", matrix_tflop_s=900)
+    assert "new shows no clear difference from old in vector arithmetic and memory bandwidth." in said()
+
+
+@pytest.mark.parametrize(
+    ("unit", "matrix_tflop_s", "is_named"),
+    [("steps/s", 600, True), ("steps/s", 900, False), ("%", 600, False)],
+)
+def test_a_programs_limit_is_named_only_for_a_speed_that_follows_no_other(unit, matrix_tflop_s, is_named):
+    store_limits("old")
+    store_limits("new", gb_s=4500, matrix_tflop_s=matrix_tflop_s)
+    for system, value in (("old", 40), ("new", 60)):
+        store_command(system, [value] * 3, "run", unit)
+    assert ("The likely limit is memory" in said()) == is_named
+
+
+def test_a_disturbed_limit_explains_nothing_and_its_flag_names_its_system():
+    store_limits("old", gb_s=2000, flags=["gpu_shared"])
+    store_limits("new")
+    store_histogram("old", 450)
+    store_histogram("new", 675)
+    text = said(baseline="new")
+    assert ("likely limit" in text, "the baseline had" in text) == (False, False)
+    assert "Flagged: another process on the GPU (old)." in text
+
+
+@pytest.mark.parametrize(("percent", "is_nearest"), [(100, True), (102, True), (320, False)])
+def test_a_share_over_100_percent_is_explained(percent, is_nearest):
+    store_limits("old")
+    store_training("old", 50_000)
+    store_histogram("old", 7.5 * percent)
+    assert f"That is {percent}% of the measured memory bandwidth." in said()
+    for text in (said(), words(overview(load_results()))):
+        assert ("Over 100% means" in text) == (percent > 100)
+    assert ("Histogram comes nearest" in said()) == is_nearest
+
+
+def test_systems_that_share_no_work_share_no_finding_and_no_power_scope():
+    store_training("old", 100)
+    store_training("new", 100, model="8b", scope="cpu+gpu")
+    assert "comes nearest" not in said()
+    assert [remark.split("; ")[1] for (remark,) in rows("remark")] == [
+        "(GPU power only)",
+        "(CPU and GPU power)",
+    ]
+
+
+def test_idle_gpus_on_one_side_are_named_in_the_claim_and_the_report_says_what_its_energy_covers():
+    store_training("old", 100, watts=600, gpus=8)
+    store_training("new", 100, watts=600)
+    assert "new does 2.17 times the work per watt of old (with 7 idle GPUs) in" in said()
+    assert "Energy is from the power of the GPUs in use." in Headlines(load_results()).table().note
+
+
+def test_the_usual_baseline_is_one_that_shares_a_workload():
+    for system in "abc":
+        store_limits(system, matrix_tflop_s=None)
+    store_training("b", 100)
+    store_training("c", 150)
+    assert rows("system", "baseline", "speed_ratio", results=load_results()) == [("c", "b", 1.5)]
+
+
+def test_rows_name_their_back_ends_where_there_are_several():
+    for backend, gain in (("cuda", 1.5), ("opencl", 1.2)):
+        store_histogram("old", 400, backend)
+        store_histogram("new", 400 * gain, backend)
+    assert rows("setting") == [("1 GPU, shared memory, CUDA",), ("1 GPU, shared memory, OpenCL",)]
+
+
+def test_the_console_names_the_model_and_leaves_out_no_warning():
+    store_two_gpus()
+    store_histogram("old", 400)
+    store_histogram("new", 600)
+    store_point("new", [1], flags=["loss_not_finite"])
+    assert "did not train" in findings_text(load_results())
+    assert "llm, training, bf16, 1b model" in results_text(load_results())
 
 
 def test_one_systems_builds_are_set_against_the_first():

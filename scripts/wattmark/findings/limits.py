@@ -7,10 +7,10 @@ from wattmark.findings.wording import doubts, system, work
 from wattmark.results.causes import Cause, LimitRatio
 from wattmark.results.grouping import grouped
 from wattmark.results.headlines import is_at_power_limit, quotable
-from wattmark.results.overview import overview_of
+from wattmark.results.overview import Overview, overview_of
 from wattmark.results.result import Result
 from wattmark.results.results import Results
-from wattmark.results.shares import Limit
+from wattmark.results.shares import MEMORY_BANDWIDTH, PAST_ITS_LIMIT_PERCENT, Limit, past_the_limit
 from wattmark.results.versus import Versus
 from wattmark.words import amount, change, joined, listed, number, sentences, some_of
 
@@ -30,7 +30,10 @@ def why(cause: Cause | None) -> str:
         return "On both, it is limited by how fast the host launches kernels."
     if cause.shares:
         base, other = (f"{share.percent.median:.0f}%" for share in cause.shares)
-        return f"The likely limit is {cause.kind}: they reach {other} and {base} of {cause.shares[0].of}."
+        return sentences(
+            f"The likely limit is {cause.kind}: they reach {other} and {base} of {cause.shares[0].of}.",
+            past_the_limit(cause.shares),
+        )
     if cause.kind:
         return (
             f"The likely limit is {cause.kind}, since it follows the measured {_of_limit(cause.ratios[0])}."
@@ -49,11 +52,23 @@ def _evidence(limit: Limit) -> Evidence:
     return Evidence.of(limit.result, limit.metric)
 
 
-def _difference(own: list[LimitRatio]) -> Finding:
+def _kind(overview: Overview, ratio: LimitRatio) -> str:
+    """Two GPUs may differ in their matrix units alone, so the vector units do not speak for those."""
+    if ratio.base.kind != "arithmetic":
+        return MEMORY_BANDWIDTH if ratio.base.kind == "memory" else ratio.base.kind
+    of_matrices = {
+        each.versus.speed.word
+        for each in overview.all_limit_ratios
+        if each.base.is_a_workload and each.other.result.system is ratio.other.result.system
+    }
+    return "arithmetic" if of_matrices == {"same"} else "vector arithmetic"
+
+
+def _difference(overview: Overview, own: list[LimitRatio]) -> Finding:
     base, other = system(own[0].base.result), system(own[0].other.result)
     clear = sorted((e for e in own if e.versus.speed.is_clear), key=lambda e: -max(e.median, 1 / e.median))
-    by_kind = grouped(own, lambda each: each.base.kind)
-    alike = [same[0].base.kind for same in by_kind if all(each.versus.speed.word == "same" for each in same)]
+    by_kind = {_kind(overview, same[0]): same for same in grouped(own, lambda each: each.base.kind)}
+    alike = [kind for kind, same in by_kind.items() if all(each.versus.speed.word == "same" for each in same)]
     same = listed(kind for kind in alike if kind != "links")
     if clear:
         times = listed(f"{number(each.median)} times the {each.base.name}" for each in clear[:2])
@@ -61,7 +76,7 @@ def _difference(own: list[LimitRatio]) -> Finding:
         headline = f"{number(clear[0].median)}\N{MULTIPLICATION SIGN} the {clear[0].base.name}"
     else:
         claim, headline = (
-            f"No measured limit clearly differs between {other} and {base}",
+            f"{other} shows no clear difference from {base} in {listed(by_kind)}",
             "No clear difference",
         )
     told = [*clear, *(each for each in own if each not in clear and each.base.kind != "links")][:3] or own[:1]
@@ -82,9 +97,10 @@ def _difference(own: list[LimitRatio]) -> Finding:
 
 def limit_differences(results: Results) -> Iterator[Finding]:
     """For the systems that differ most from the baseline."""
-    systems = grouped(overview_of(results).limit_ratios, lambda each: each.other.result.system)
+    overview = overview_of(results)
+    systems = grouped(overview.limit_ratios, lambda each: each.other.result.system)
     systems.sort(key=lambda own: -max(max(each.median, 1 / each.median) for each in own))
-    return map(_difference, systems[:MOST_SYSTEMS])
+    return (_difference(overview, own) for own in systems[:MOST_SYSTEMS])
 
 
 def level_work(results: Results) -> Iterator[Finding]:
@@ -100,12 +116,18 @@ def level_work(results: Results) -> Iterator[Finding]:
     for own in grouped(level, lambda each: (each[0].other.system, each[1].kind))[:MOST_SYSTEMS]:
         pairs = [same[0] for same in grouped((pair for pair, _ in own), lambda pair: work(pair.base))]
         base, other, kind = system(pairs[0].base), system(pairs[0].other), own[0][1].kind
-        claim = f"Work that {kind} limits runs no faster or slower on {other} than on {base}"
+        has_exceptions = any(
+            pair.speed.is_clear and pair.base.workload.limited_by == kind and pair.base.devices == 1
+            for result, pair in overview.against_baseline.items()
+            if result.system is pairs[0].other.system
+        )
+        which = "Some work" if has_exceptions else "Work"
+        claim = f"{which} that {kind} limits runs no faster or slower on {other} than on {base}"
         named = some_of((f"{work(p.base)} ({change(p.speed.value.median)})" for p in pairs), MOST_NAMED)
         evidence = tuple(Evidence.of(result) for pair in pairs for result in (pair.other, pair.base))
         text = sentences(
             f"{claim}. {named} {'stay' if pairs[1:] else 'stays'} within the tolerance of",
-            f"{results.study.tolerance:g}%, as the measured {kind} does.",
+            f"{results.study.tolerance:g}%, as the measured {_kind(overview, own[0][1].ratios[0])} does.",
             doubts(*evidence),
         )
         topic = f"Limited by {kind}"
@@ -115,8 +137,9 @@ def level_work(results: Results) -> Iterator[Finding]:
 def nearest_to_a_limit(results: Results) -> Iterator[Finding]:
     """Where there is no other system to compare with."""
     overview = overview_of(results)
-    shares = sorted((s for _, s in overview.against_limits if s), key=lambda share: -share.percent.median)
-    if overview.baseline or len(shares) < 2:
+    bound = (s for _, s in overview.against_limits if s and s.percent.median <= PAST_ITS_LIMIT_PERCENT)
+    by_source = grouped(sorted(bound, key=lambda s: -s.percent.median), lambda share: share.result.source)
+    if overview.baseline or not (shares := next((own for own in by_source if own[1:]), None)):
         return
     first, *others = shares[:MOST_NAMED]
     percent = f"{first.percent.median:.0f}%"
@@ -125,6 +148,7 @@ def nearest_to_a_limit(results: Results) -> Iterator[Finding]:
     text = sentences(
         f"{claim}. It reaches {percent} of {first.of}.",
         *(f"{work(each.result)} reaches {each.percent.median:.0f}% of {each.of}." for each in others),
+        past_the_limit([first]),
         doubts(*evidence),
     )
     headline = f"{percent} of its limit"
@@ -134,8 +158,8 @@ def nearest_to_a_limit(results: Results) -> Iterator[Finding]:
 def _at_its_limit(own: list[Result]) -> str:
     node = own[0].record.node
     limits_w = {gpu.power_limit_w for gpu in node.gpus} if node else set()
-    watts = f"{limit_w:,.0f} W" if len(limits_w) == 1 and (limit_w := limits_w.pop()) else ""
-    return f"{system(own[0], watts)} reaches it in {some_of(map(work, own), MOST_NAMED + 1)}."
+    watts = f" of {limit_w:,.0f} W" if len(limits_w) == 1 and (limit_w := limits_w.pop()) else ""
+    return f"{some_of(map(work, own), MOST_NAMED + 1)} ran at the limit{watts} on {system(own[0])}."
 
 
 def power_limits(results: Results) -> Iterator[Finding]:

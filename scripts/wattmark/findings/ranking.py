@@ -22,7 +22,8 @@ from wattmark.results.inputs import changed_inputs
 from wattmark.results.pairing import matched_backends
 from wattmark.results.score import Score, recency
 from wattmark.results.verdict import LONE_RUN_SHARE, Verdict
-from wattmark.words import bracketed, joined, listed, number, sentences, some_of, with_quotes
+from wattmark.results.versus import idle_gpus
+from wattmark.words import bracketed, counted, joined, listed, number, sentences, some_of, with_quotes
 from wattmark.workloads.base import Role
 
 MOST_NAMED = 4
@@ -99,6 +100,7 @@ def contrast(
     figures = joined(figures, "where lower is better" if first.sign < 0 and first.quantity != JOULES else "")
     if verdict.word != "slower":
         reason = verdict.reason or f"within the tolerance of {tolerance_percent:g}%"
+        reason = reason.replace("the baseline", "one of them")  # which need not be the study's baseline
         why = (
             f"That is {reason}"
             if reason.startswith(("within", "inside"))
@@ -203,11 +205,14 @@ def ranked(topic: str, field: Field, tolerance_percent: float, baseline: str | N
         claim = f"{len(field)} systems show no clear difference in {work(first)}"
         text = sentences(f"{claim}. {opening}, their medians run {ends}.", doubts(*field))
         return Finding(topic, "No clear difference", text, evidence=evidence, claim=claim)
+    # On one side only, idle GPUs may decide the ranking, so the claim itself names them.
+    idle = [idle_gpus(each.result, each.power.scope or "") if each.power else 0 for each in pair]
     sides = {}
-    for each in pair:
+    for each, count in zip(pair, idle, strict=True):
+        with_idle = f"with {counted(count, 'idle GPU')}" if count > 0 and idle[0] != idle[1] else ""
         own = (setting_words(each.result).get(key, "") for key in differing)
         role = "a typical system" if each is pair[0] and each is not leader else ""
-        sides[each] = system(each.result, role, devices(each.result) if is_whole else "", *own)
+        sides[each] = system(each.result, role, devices(each.result) if is_whole else "", *own, with_idle)
     finding = contrast(topic, opening, sides, tolerance_percent, of_laggard=not base and pair != field[:2])
     evidence = tuple(dict.fromkeys([*finding.evidence, leader, *behind]))
     inputs = (

@@ -8,7 +8,17 @@ from wattmark.results.case import COLUMN_SETTINGS, Case, plain_text
 from wattmark.results.result import WHOLE_NODE, Consumption, Result
 from wattmark.results.spread import Spread
 from wattmark.study.points import NODES
-from wattmark.words import POWER_SCOPES, amount, bracketed, counted, joined, listed, number, software_name
+from wattmark.words import (
+    POWER_SCOPES,
+    amount,
+    bracketed,
+    counted,
+    joined,
+    listed,
+    number,
+    software_name,
+    some_of,
+)
 from wattmark.workloads.base import Role
 
 _SAID_ELSEWHERE = (*COLUMN_SETTINGS, NODES)
@@ -93,18 +103,26 @@ def power(result: Result, of: Consumption | None = None) -> str:
     return f" at {of.node_w.median:,.0f} W ({scope(result, of=of)})" if of.node_w else ""
 
 
-def flagged(flags: Iterable[str]) -> str:
-    words = in_words(set(flags), "; ")
+def flagged(flags: Iterable[str], among: Collection[Result] = ()) -> str:
+    """Of several systems, it names those that have a flag, unless all do."""
+
+    def whose(flag: str) -> str:
+        own = [result for result in among if flag in result.flags]
+        is_of_all = {result.system for result in own} == {result.system for result in among}
+        return "" if is_of_all else some_of((result.system.label for result in own), 3)
+
+    words = "; ".join(in_words([flag]) + bracketed(whose(flag)) for flag in sorted(set(flags)))
     return f"Flagged: {words}." if words else ""
 
 
 def doubts(*evidence: Evidence) -> str:
     """Sentences to end a finding with."""
-    flags = {flag for each in evidence for flag in each.result.flags}
+    quoted = [each.result for each in evidence]
+    flags = {flag for result in quoted for flag in result.flags}
     singles = list({each.result: each.value for each in evidence if each.value.runs < 2}.values())
     if not singles:
-        return flagged(flags)
+        return flagged(flags, quoted)
     basis = "single runs" if singles[1:] else "a single run"
     if any(value.repeats != 1 for value in singles):
         basis = "a table that gives no range"
-    return joined(f"It rests on {basis}.", flagged(flags - {"few_repeats"}), joint=" ")
+    return joined(f"It rests on {basis}.", flagged(flags - {"few_repeats"}, quoted), joint=" ")

@@ -25,7 +25,7 @@ from wattmark.results.problems import of_leading_problem
 from wattmark.results.ratios import ideal, scaling_curves, speed_ups
 from wattmark.results.result import Result, in_one_scope
 from wattmark.results.results import Results
-from wattmark.results.shares import share_of
+from wattmark.results.shares import past_the_limit, share_of
 from wattmark.results.spread import Spread
 from wattmark.results.verdict import judge_spreads
 from wattmark.words import (
@@ -96,6 +96,7 @@ def best_result(results: Results, subject: Subject) -> Iterator[Finding]:
     remark = sentences(
         "Lower is better." if top.unit.better == "lower" and top.unit.kind != "time" else "",
         f"That is {share.percent.median:.0f}% of {share.of}." if share else "",
+        past_the_limit([share] if share else []),
     )
     verb = "takes" if top.unit.kind == "time" else "reaches"
     yield alone(work(top), subject.importance, [Evidence.of(top), *more], verb, power(top), remark)

@@ -9,11 +9,11 @@ from wattmark.records.flags import DID_NOT_TRAIN, DISTURBED, THROTTLED, in_words
 from wattmark.report.grid import ANCHOR, WORDS, Cell, Grid, Row, grid
 from wattmark.report.sheets import point_cells, protocol_of, spread_cells
 from wattmark.results.grouping import grouped
-from wattmark.results.headlines import is_at_power_limit
+from wattmark.results.headlines import headline_results, is_at_power_limit
 from wattmark.results.overview import overview_of
 from wattmark.results.result import Result
 from wattmark.results.results import Results
-from wattmark.results.versus import Factor, Versus
+from wattmark.results.versus import Factor, Versus, energy_scopes
 from wattmark.words import (
     POWER_SCOPES,
     amount,
@@ -78,10 +78,8 @@ def _factor(factor: Factor | None) -> Cell | None:
 class Headlines:
     def __init__(self, results: Results) -> None:
         self._results, self._overview = results, overview_of(results)
-        timed = [each for each in results.current if not (each.is_burst or each.is_incidental)]
-        with_a_headline = {each.name for each in timed if not each.ladder}
         places = {name: place for place, (name, _) in enumerate(results.workloads)}
-        shown = [each for each in timed if not (each.ladder and each.name in with_a_headline)]
+        shown = headline_results(results)
         # The same work stands together, whichever system did it.
         alike = grouped(sorted(shown, key=lambda each: places[each.name]), lambda each: each.work())
         self._anchors = {
@@ -128,6 +126,7 @@ class Headlines:
             if any(each.value and each.value.runs > 1 for each in self._anchors)
             else "",
             f"Watts are {known[0]}." if len(scopes) == len(known) == 1 else "",
+            energy_scopes(self._overview.against_baseline.values()),
             "“At limit” means that a GPU ran at its power limit, which is normal under heavy load."
             if any(map(is_at_power_limit, self._anchors))
             else "",

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wattmark.results.shares import Limit, Share, limits_for, share_of
+from wattmark.records.flags import DISTURBED
+from wattmark.results.shares import PAST_ITS_LIMIT_PERCENT, Limit, Share, limits_for, share_of
 from wattmark.results.versus import Versus, versus
 
 NEAR = 1.05  # two ratios within this factor of each other agree
@@ -45,9 +46,11 @@ def _arithmetic_for(pair: Versus, ratios: list[LimitRatio]) -> list[LimitRatio]:
     precision = pair.base.get("precision")
     others = [r for r in ratios if r.base.kind == "arithmetic" and r.base.result.name != pair.base.name]
     own = [each for each in others if each.base.precision == precision]
-    if own or (precision and pair.base.workload.limited_by != "arithmetic"):
+    declared = pair.base.workload.limited_by
+    if own or (precision and declared != "arithmetic"):
         return own
-    return [each for each in others if not each.base.is_a_workload]
+    # Work that says nothing of itself, such as a user's program, may run on the matrix units.
+    return [each for each in others if not (declared and each.base.is_a_workload)]
 
 
 def _by_ratios(pair: Versus, ratios: list[LimitRatio]) -> Cause | None:
@@ -77,13 +80,14 @@ def cause_of(pair: Versus, limits: Sequence[Limit], tolerance_percent: float) ->
     base, other = pair.base, pair.other
     if LAUNCH_BOUND in base.flags & other.flags:
         return Cause("launches")
-    if base.devices > 1 or base.source is other.source:
+    if base.devices > 1 or base.source is other.source or not base.unit.is_speed:
         return None
+    limits = [each for each in limits if not each.value.flags & DISTURBED]
     found = _by_ratios(
         pair, limit_ratios(limits_for(base, limits), limits_for(other, limits), tolerance_percent)
     )
     if found and found.kind:
         return found
     shares = [share for each in (base, other) if (share := share_of(each, limits))]
-    near = [share for share in shares if share.percent.median >= AT_ITS_LIMIT_PERCENT]
+    near = [each for each in shares if AT_ITS_LIMIT_PERCENT <= each.percent.median <= PAST_ITS_LIMIT_PERCENT]
     return Cause(near[0].kind, shares=tuple(near)) if near[1:] and near[0].kind == near[1].kind else found

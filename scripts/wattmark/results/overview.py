@@ -72,6 +72,7 @@ class Overview:
         doing: dict[Hashable, set[System]] = defaultdict(set)
         for result in (result for own in self.works for result in own):
             doing[result.work(), result.is_cpu].add(result.system)
+        working = {system for systems in doing.values() if len(systems) > 1 for system in systems}
         for limit in self.limits:
             doing[limit.key].add(limit.result.system)
         peers: dict[System, set[System]] = defaultdict(set)
@@ -80,7 +81,11 @@ class Overview:
                 peers[system] |= systems
         return max(
             (system for system in self._results.systems if system in peers),
-            key=lambda system: (system.name == self._results.study.baseline, len(peers[system])),
+            key=lambda system: (
+                system.name == self._results.study.baseline,
+                system in working,
+                len(peers[system]),
+            ),
             default=None,
         )
 
@@ -121,7 +126,7 @@ class Overview:
         return _rows([list(self._against_first_choice(work)) for work in self.works])
 
     @cached_property
-    def limit_ratios(self) -> list[LimitRatio]:
+    def all_limit_ratios(self) -> list[LimitRatio]:
         """Each other system's limits over the baseline's."""
         ours = list({e.key: e for e in reversed(self.limits) if e.result.system is self.baseline}.values())[
             ::-1
@@ -129,8 +134,12 @@ class Overview:
         others = grouped(
             (e for e in self.limits if e.result.system is not self.baseline), lambda e: e.result.system
         )
-        found = (each for theirs in others for each in limit_ratios(ours, theirs, self._tolerance))
-        return [each for each in found if not each.base.is_a_workload]
+        return [each for theirs in others for each in limit_ratios(ours, theirs, self._tolerance)]
+
+    @cached_property
+    def limit_ratios(self) -> list[LimitRatio]:
+        """Without those that are told as workloads."""
+        return [each for each in self.all_limit_ratios if not each.base.is_a_workload]
 
     def cause(self, pair: Versus) -> Cause | None:
         return cause_of(pair, self.limits, self._tolerance)

@@ -1,6 +1,6 @@
 """A system's measured limits of arithmetic, memory and links, and the share of them that work reaches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,6 +17,7 @@ from wattmark.words import joined
 LimitKind = Literal["arithmetic", "memory", "links"]
 VECTOR_PRECISIONS = ("fp64", "fp32")
 MEMORY_BANDWIDTH = "memory bandwidth"
+PAST_ITS_LIMIT_PERCENT = 110  # work that is so much faster, as from a cache, is not bound by that limit
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,16 @@ class Share:
     kind: str  # of the limit
     of: str  # to follow `68% of`
     rests_on: tuple[Result, ...] = ()
+
+
+def past_the_limit(shares: Iterable[Share]) -> str:
+    """A sentence for wherever such a share is quoted."""
+    if all(round(share.percent.median) <= 100 for share in shares):
+        return ""
+    return (
+        "Over 100% means that the work beat the test of that limit, "
+        "or needed fewer operations or bytes than were counted."
+    )
 
 
 def _of_roofs(own: list[Result]) -> Iterator[Limit]:

@@ -1,5 +1,6 @@
 """One result against another of the same work: the ratios of their speed and of their energy."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from wattmark.records.model import Better
@@ -9,6 +10,7 @@ from wattmark.results.result import Result, in_one_scope
 from wattmark.results.score import Score
 from wattmark.results.spread import Spread
 from wattmark.results.verdict import Verdict, judge_spreads
+from wattmark.words import POWER_SCOPES
 
 GPUS_IN_USE = "gpus_in_use"  # a power scope of last resort, which leaves out the CPUs and any idle GPUs
 _OPPOSITE = {"faster": "slower", "slower": "faster"}
@@ -36,6 +38,13 @@ class Versus:
     scope: str | None  # of the power behind that energy
 
 
+def energy_scopes(pairs: Iterable[Versus]) -> str:
+    """A sentence on the power behind their energies, if they have any."""
+    scopes = list(dict.fromkeys(POWER_SCOPES[pair.scope] for pair in pairs if pair.scope))
+    alike = ", the same on both sides of a row" if scopes[1:] else ""
+    return f"Energy is from {' or from '.join(scopes)}{alike}." if scopes else ""
+
+
 def _ratio(above: Spread, below: Spread) -> Spread:
     repeats = min(above.runs, below.runs)
     ends = above.low / below.high, above.high / below.low
@@ -47,7 +56,7 @@ def _agreed(there: Verdict, back: Verdict) -> str:
     return there.word if _OPPOSITE.get(there.word, there.word) == back.word else "unclear"
 
 
-def _idle_gpus(result: Result, scope: str) -> int:
+def idle_gpus(result: Result, scope: str) -> int:
     """Of each node. Another tool's log does not tell."""
     node = result.record.node
     return (
@@ -59,7 +68,7 @@ def _joules(base: Result, other: Result) -> tuple[Spread | None, Spread | None, 
     """Each one's for the same work, and their scope. Idle GPUs on one side only would decide the ratio."""
     powers = in_one_scope([base, other])
     scope = powers[base].scope if len(powers) == 2 and powers[base].scope == powers[other].scope else None
-    if scope and _idle_gpus(base, scope) == _idle_gpus(other, scope):
+    if scope and idle_gpus(base, scope) == idle_gpus(other, scope):
         if not base.workload.is_users_program:
             return joules_each(base, powers[base]), joules_each(other, powers[other]), scope
         ours, theirs = map(energies_by(powers).get, (base, other))

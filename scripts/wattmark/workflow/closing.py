@@ -24,7 +24,7 @@ def _works(results: list[Result]) -> dict[Result, str]:
     """Of one workload's results, in words. What all of them share is left to the tables."""
     words = {result: result.describe(but=("devices",)).split(", ") for result in results}
     named = {str(result.get(key)) for result in results for key in _ALWAYS_NAMED}
-    shared = set.intersection(*map(set, words.values())) - named
+    shared = {word for word in set.intersection(*map(set, words.values())) if named.isdisjoint(word.split())}
     return {
         result: joined(result.name, *(word for word in own[1:] if word not in shared))
         for result, own in words.items()
@@ -88,9 +88,9 @@ def results_text(results: Results, surveys: Sequence[Survey] = ()) -> str:
 
 def findings_text(results: Results) -> str:
     found = findings(results)
-    lines = [f"- {finding.text}" for finding in found[:MOST_FINDINGS]]
-    if rest := found[MOST_FINDINGS:]:
-        lines.append(f"The report has {len(rest)} more.")
+    lines = [f"- {each.text}" for place, each in enumerate(found) if place < MOST_FINDINGS or each.is_warning]
+    if rest := len(found) - len(lines):
+        lines.append(f"The report has {rest} more.")
     return "\n".join(["Findings:", *lines]) if lines else ""
 
 

@@ -15,9 +15,19 @@ from wattmark.results.overview import Overview, Setting
 from wattmark.results.result import Result
 from wattmark.results.results import Results
 from wattmark.results.spread import Spread
-from wattmark.results.versus import Factor, Versus
+from wattmark.results.versus import Factor, Versus, energy_scopes
 from wattmark.tables.measurements import Row, flags_cell, spread_cells
-from wattmark.words import POWER_SCOPES, amount, capitalised, change, clipped, joined, listed, number, some_of
+from wattmark.words import (
+    amount,
+    capitalised,
+    change,
+    clipped,
+    joined,
+    listed,
+    number,
+    software_name,
+    some_of,
+)
 
 WIDEST_IN_PERCENT = (0.2, 2.5)  # ratios beyond these are drawn as multiples, on a log axis
 MOST_BARS_IN_A_ROW = 3  # more systems share one line, as markers
@@ -90,7 +100,7 @@ def _remark(overview: Overview, setting: Setting) -> str:
     return joined(cause, "input files differ" if has_other_inputs else "", joint="\n")
 
 
-def _work_row(overview: Overview, setting: Setting, ratios: _Ratios) -> ChartRow:
+def _work_row(overview: Overview, setting: Setting, ratios: _Ratios, names_backends: bool) -> ChartRow:
     base, other = setting[0].base, setting[0].other
     name, chosen = base.work_title, [axis for axis in base.axes if base.get(axis) != other.get(axis)]
     if chosen:
@@ -100,8 +110,12 @@ def _work_row(overview: Overview, setting: Setting, ratios: _Ratios) -> ChartRow
         name = f"{name}: {joined(*chosen)} {theirs} against {ours}"
     speeds = ratios.bars((pair.other, pair.speed) for pair in setting)
     energies = ratios.bars((pair.other, pair.energy) for pair in setting)
-    name = with_mark(clipped(name), base, *(pair.other for pair in setting))
-    return ChartRow(name, setting_of(base, *chosen), [speeds, energies], _remark(overview, setting))
+    sides = [base, *(pair.other for pair in setting)]
+    backends = listed(
+        dict.fromkeys(software_name(each.kernel_backend) for each in sides if each.kernel_backend)
+    )
+    detail = joined(setting_of(base, *chosen), backends if names_backends else "")
+    return ChartRow(with_mark(clipped(name), *sides), detail, [speeds, energies], _remark(overview, setting))
 
 
 def _limit_row(alike: list[LimitRatio], ratios: _Ratios) -> ChartRow:
@@ -116,13 +130,12 @@ def _limit_row(alike: list[LimitRatio], ratios: _Ratios) -> ChartRow:
 
 
 def _energy_note(pairs: list[Versus]) -> str:
-    scopes = listed(dict.fromkeys(POWER_SCOPES[pair.scope] for pair in pairs if pair.scope))
-    if not scopes:
+    if not (scopes := energy_scopes(pairs)):
         return "There is no energy, since the two sides have no power that can be compared."
     lacking = (
         "" if all(pair.energy for pair in pairs) else " Where it is missing, there is no power to compare."
     )
-    return f"Energy is from {scopes}.{lacking}"
+    return scopes + lacking
 
 
 def _absent_note(results: Results, overview: Overview, pairs: list[Versus]) -> str:
@@ -155,7 +168,8 @@ def ratio_plot(
     )
     ratios = _Ratios(is_log, len(others) > MOST_CURVES)
     by_limit = grouped(limits, lambda each: each.base.key)
-    work_rows = [_work_row(overview, own, ratios) for own in shown]
+    backends = {each.kernel_backend for pair in works for each in (pair.base, pair.other)} - {None}
+    work_rows = [_work_row(overview, own, ratios, len(backends) > 1) for own in shown]
     limit_rows = [_limit_row(own, ratios) for own in by_limit]
     rows = [
         _ratio_cells("workload", row, pair, _cause(overview, pair))
@@ -196,7 +210,9 @@ def ratio_plot(
         else "",
         "Dotted: the ratio of a measured limit." if chart.guides else "",
         _energy_note(works) if works else "",
-        _absent_note(results, overview, pairs) if is_of_systems else "",
+        _absent_note(results, overview, [*pairs, *(pair for own in settings for pair in own)])
+        if is_of_systems
+        else "",
         f"The baseline that the config names, {asked}, shares no work with another system."
         if asked and asked != base.system.name
         else "",

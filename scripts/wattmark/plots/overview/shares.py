@@ -9,20 +9,26 @@ from wattmark.plots.panels import left_out
 from wattmark.results.causes import LAUNCH_BOUND
 from wattmark.results.overview import Overview
 from wattmark.results.result import Result
-from wattmark.results.shares import Limit, Share
+from wattmark.results.shares import Limit, Share, past_the_limit
 from wattmark.results.spread import Spread
 from wattmark.tables.measurements import spread_cells
 from wattmark.words import POWER_SCOPES, amount, capitalised, clipped, joined, listed, number
 
 
-def _share_row(result: Result, percent: Spread | None, of: str, detail: str, is_one_system: bool) -> ChartRow:
-    node_w = result.widest_power.node_w
+def _share_row(
+    result: Result, percent: Spread | None, of: str, is_one_system: bool, is_one_scope: bool
+) -> ChartRow:
+    node_w, scope = result.widest_power.node_w, POWER_SCOPES.get(result.widest_power.scope or "")
     figure = amount(result.merit * result.unit.sign, clipped(result.unit.text, 24))
     figure += f" at {node_w.median:,.0f} W" if node_w else ""
+    figure += f"\n({scope})" if scope and not is_one_scope else ""
     bar = Bar("", percent, f"{percent.median:.0f}%" if percent else of, look_of(result.source))
     name = clipped(result.work_title, 40) + ("" if is_one_system else f" on {whose(result)}")
     return ChartRow(
-        with_mark(name, result), detail, [[bar]], joined(figure, of if percent else "", joint="\n")
+        with_mark(name, result),
+        setting_of(result),
+        [[bar]],
+        joined(figure, of if percent else "", joint="\n"),
     )
 
 
@@ -64,9 +70,12 @@ def share_plot(overview: Overview, is_scaling_only: bool = False) -> Plot | None
     limits = [each for each in measured if not each.is_a_workload or each.result in used][:MOST_ROWS]
     shown = [*(result for result, _ in singles), *(end.result for end in scaled), *(e.result for e in limits)]
     is_one = len({result.source for result in shown}) == 1
+    powers = (result.widest_power for result in shown[: len(singles) + len(scaled)])
+    scopes = {POWER_SCOPES[power.scope] for power in powers if power.scope}
+    shares = [share for _, share in singles if share]
     sections: dict[str, Sequence[ChartRow]] = {
         "Workloads": [
-            _share_row(r, s.percent if s else None, _of(r, s, measured), setting_of(r), is_one)
+            _share_row(r, s.percent if s else None, _of(r, s, measured), is_one, len(scopes) < 2)
             for r, s in singles
         ],
         "Scaling": [
@@ -74,8 +83,8 @@ def share_plot(overview: Overview, is_scaling_only: bool = False) -> Plot | None
                 e.result,
                 e.value,
                 "limit: ideal scaling" if singles or limits else "",
-                setting_of(e.result),
                 is_one,
+                len(scopes) < 2,
             )
             for e in scaled
         ],
@@ -107,11 +116,13 @@ def share_plot(overview: Overview, is_scaling_only: bool = False) -> Plot | None
         remark_heading="Result",
         guides=[100],
     )
-    scopes = listed(dict.fromkeys(POWER_SCOPES[r.widest_power.scope] for r in shown if r.widest_power.scope))
     notes = [
-        "A share counts only the operations and bytes that the work must use." if singles else "",
+        "A share of a measured limit counts only the operations and bytes that the work must use."
+        if used
+        else "",
+        past_the_limit(shares),
         "A measured limit is drawn as a share of its nominal value, where that is known." if limits else "",
-        scopes and f"Watts are {scopes}.",
+        f"Watts are {listed(scopes)}." if len(scopes) == 1 else "",
         left_out(count - len(singles) - len(scaled), "result"),
     ]
     title = f"how near {whose(shown[0]) if is_one else 'each system'} comes to its limits"

@@ -192,7 +192,7 @@ class LanguageModel(FrameworkWorkload[LanguageModelOptions]):
         try:
             shape, mode, length = shape_of(settings), settings["mode"], settings["sequence_length"]
             if mode != "decode":
-                return Demand(flop=shape.flop_a_token(mode, length))
+                return Demand(flop=shape.flop_a_token(mode, length, is_masked=True))
             batch = settings["batch_size"]
             return Demand(bytes=shape.decode_bytes(batch, length, settings["precision"]) / batch)
         except (KeyError, TypeError):  # an imported table may lack any of these

@@ -48,9 +48,10 @@ class Shape:
     def parameters(self) -> int:
         return self.multiplied_parameters + (0 if self.is_tied else self.embedding_parameters)
 
-    def flop_a_token(self, mode: str, sequence_length: int) -> float:
-        """As MFU is usually counted: the causal mask does not halve the attention."""
-        forward = 2 * self.multiplied_parameters + 4 * self.layers * self.query_width * sequence_length
+    def flop_a_token(self, mode: str, sequence_length: int, is_masked: bool = False) -> float:
+        """The causal mask skips half of the attention, but MFU is usually counted with all of it."""
+        attention = 4 * self.layers * self.query_width * sequence_length
+        forward = 2 * self.multiplied_parameters + (attention / 2 if is_masked else attention)
         if mode == "training":
             return 3 * forward
         return forward - 2 * self.embedding_parameters * (1 - 1 / sequence_length)  # logits of one token
