@@ -131,3 +131,19 @@ def test_a_rank_that_dies_or_hangs_fails_the_run_and_leaves_no_process(sent, tim
     assert (record.status, record.windows) == (status, [])
     assert words in record.reason
     assert [is_running(rank.pid) for rank in struck.result()] == [False, False]
+
+
+def test_an_abort_in_the_interpreters_teardown_does_not_fail_a_finished_rank():
+    """A thread of gloo sometimes aborts there. Here an object does, every time."""
+    Path("aborting.py").write_text(
+        "import atexit, os\n"
+        "class Aborts:\n"
+        "    def __del__(self, abort=os.abort): abort()\n"
+        "def run(settings):\n"
+        "    os.kept = Aborts()\n"
+        "    atexit.register(print, 'tidied up')\n"
+    )
+    settings = json.dumps({"engine": "pytorch", "device_kind": "cpu", "devices": 2})
+    argv = [sys.executable, paths.BOOT, "wattmark.worker.main", "aborting", settings, "aborting"]
+    ended = subprocess.run([*argv, "aborting.py"], capture_output=True, text=True)
+    assert (ended.returncode, ended.stdout.count("tidied up")) == (0, 2), ended.stdout

@@ -3,6 +3,7 @@
 A plugin's package follows as two more arguments, its name and its file, since this Python may not have it.
 """
 
+import atexit
 import importlib.util
 import json
 import os
@@ -31,7 +32,7 @@ def _failure(error: Exception) -> tuple[str, str]:
     if isinstance(error, ImportError):
         return "crashed", (
             f"{sys.executable} cannot import {error.name} ({error}). "
-            "Install it there (`make setup`, or `make pytorch`), or name a `container` that has it."
+            "Install it there (`wattmark doctor` says how), or name a `container` that has it."
         )
     if isinstance(error, OutOfMemoryError):
         return "out_of_memory", str(error)
@@ -48,6 +49,14 @@ def _load_package(name: str, file: str) -> None:
     spec.loader.exec_module(sys.modules[name])
 
 
+def _end_rank() -> None:
+    """Without tearing down the interpreter, which aborts if a thread of gloo is still freeing a tensor."""
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)
+
+
 def _work(module: str, settings: Settings) -> ranks.Failure | None:
     engine = engines().get(settings.get("engine", ""))
     if engine and engine.has_ranks and ranks.rank_count(settings) > 1 and not ranks.own_rank():
@@ -57,6 +66,7 @@ def _work(module: str, settings: Settings) -> ranks.Failure | None:
         report("software", versions=loaded_versions())
     if engine and ranks.own_rank():
         engine.leave()
+        _end_rank()
     return None
 
 
