@@ -4,7 +4,7 @@ import pytest
 
 from support import sysfs
 from support.records import gpu_node
-from wattmark import doctor
+from wattmark import doctor, paths
 from wattmark.study.config import Study
 from wattmark.worker import trial
 from wattmark.worker.engines.jax import Jax
@@ -69,3 +69,13 @@ def test_a_back_end_compiles_a_kernel_or_says_why_not(monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")
     finding = doctor._backend("openmp", CPU_NODE)
     assert (finding.is_well, "no-such-compiler cannot compile" in finding.text) == (False, True)
+    assert "make setup" not in finding.text
+
+
+@pytest.mark.parametrize("is_clone", [True, False])
+def test_only_a_clone_is_told_to_run_make(monkeypatch, is_clone):
+    monkeypatch.setattr(paths, "IS_CLONE", is_clone)
+    monkeypatch.setattr(doctor, "_trial", lambda *_: (False, "ModuleNotFoundError: No module named 'it'"))
+    findings = [doctor._framework(engine, CPU_NODE) for engine in ("jax", "pytorch")]
+    for finding in [*findings, doctor._backend("opencl", CPU_NODE)]:
+        assert ("`make " in finding.text) == is_clone

@@ -117,7 +117,7 @@ def test_an_engine_that_is_set_is_refused_and_not_replaced(choose, config):
 
 def test_with_no_jax_to_turn_to_it_is_refused(choose):
     choice, _ = choose({}, node_of("sm_100"), has_jax=False)
-    assert "Install JAX" in choice.refusals["resnet50"]
+    assert "`make setup` to get JAX" in choice.refusals["resnet50"]
 
 
 def test_any_engine_that_is_set_and_not_installed_is_refused(choose):

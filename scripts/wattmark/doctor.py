@@ -27,6 +27,7 @@ from wattmark.study import placement
 from wattmark.study.config import Study, System
 from wattmark.study.loading import load_study
 from wattmark.worker.engines import engines
+from wattmark.worker.engines.base import how_to_set_up
 from wattmark.workflow.survey import survey_study
 from wattmark.workloads.kernels import gpu_backend
 
@@ -168,7 +169,9 @@ def _backend(name: str, node: Node) -> Finding:
     has_run, said = _trial("backend", name, node)
     if has_run:
         return Finding(True, f"{name}: {said}")
-    return Finding(False, f"{name} does not start ({said}). Run `make setup`, or choose another `backend`.")
+    # Installing again mends neither a compiler nor a driver.
+    how = how_to_set_up() if said.startswith(("ModuleNotFoundError", "ImportError")) else "Mend that"
+    return Finding(False, f"{name} does not start ({said}). {how}, or choose another `backend`.")
 
 
 def _backends(node: Node) -> dict[str, Finding]:

@@ -6,7 +6,9 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parent
 BOOT = PACKAGE / "boot.py"
 # A wheel carries the workflow's files inside the package; a clone has them at its root.
-WORKFLOW = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parents[1]
+IS_CLONE = not (PACKAGE / "bundled").is_dir()
+# In a container the package lies directly under /, where parents[1] would raise.
+WORKFLOW = PACKAGE.parent.parent if IS_CLONE else PACKAGE / "bundled"
 
 CONFIG = Path("config.yaml")
 RESULTS = Path("results")

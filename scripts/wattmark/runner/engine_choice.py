@@ -187,7 +187,8 @@ def _remedy(entry: Entry, engine: str, others: list[str], usable: list[str]) -> 
         return f"Set `engine: {usable[0]}`, or give the system {image}."
     if not others:
         return None
-    install = f"Install {engines()[others[0]].title} with `make setup` and set `engine: {others[0]}`"
+    other = engines()[others[0]]
+    install = f"{other.how_to_install(None)} to get {other.title}, and set `engine: {others[0]}`"
     return f"{install}, or give the system {image}."
 
 

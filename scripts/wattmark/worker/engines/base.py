@@ -6,12 +6,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+from wattmark import paths
+
 Settings = dict[str, Any]
 Tensor = Any
 Build = dict[str, Any]  # what an installed framework says of itself, as JSON
 
 DTYPES = {"fp64": "float64", "fp32": "float32", "tf32": "float32", "fp16": "float16", "bf16": "bfloat16"}
 TRIAL_SHAPES = (2, 8, 8, 8), (3, 3, 8, 8)  # images and a convolution's weights, channels last
+
+
+def how_to_set_up() -> str:
+    """Only a clone has the Makefile."""
+    return "Run `make setup`" if paths.IS_CLONE else "Install Wattmark with `[cuda]`, `[rocm]` or `[cpu]`"
 
 
 class Card(NamedTuple):
@@ -63,7 +70,7 @@ class Engine(ABC):
 
     def how_to_install(self, build: Build | None) -> str:
         """`build` is the one that cannot run."""
-        return "Run `make setup`"
+        return how_to_set_up()
 
     def build_in(self, image: str) -> Build | None:
         """What a container holds, where its name tells."""

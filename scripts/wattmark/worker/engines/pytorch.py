@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import sys
 import sysconfig
 from collections.abc import Callable
 from datetime import timedelta
@@ -14,6 +15,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from wattmark import paths
 from wattmark.backends.errors import NoDeviceError
 from wattmark.worker.engines import base
 from wattmark.worker.engines.base import Build, Card, Settings, Tensor
@@ -63,6 +65,9 @@ class PyTorch(base.Engine):
         return f"Triton, which compiles PyTorch's kernels, needs {lacking} on the node." if lacking else None
 
     def how_to_install(self, build: Build | None) -> str:
+        if not paths.IS_CLONE:
+            own, which = Path(sys.prefix, "pytorch"), "another build of `torch`" if build else "`torch`"
+            return f"Run `python -m venv {own}` and install {which} and `numpy` in it"
         if build is None:
             return "Run `make pytorch`"
         return "Run `make pytorch TORCH_INDEX=ADDRESS` for another build (see docs/llm.md)"
