@@ -96,6 +96,13 @@ def test_a_fleet_with_no_runs_is_not_decided(wattmark):
     assert [row["verdict"] for row in StudyFolder.table("acceptance", limit="1")] == ["not_measured"] * 4
 
 
+def test_a_test_that_was_not_made_does_not_read_as_passed_by_no_node(wattmark):
+    store_node(content := config("gpu01"), "gpu01")
+    wattmark(content, "accept")
+    assert "Sameness: host memory" in (text := " ".join(pages()))
+    assert "not checked" in text.partition("Nodes passed")[2]
+
+
 def test_a_figure_that_misses_its_limit_never_looks_equal_to_it(wattmark):
     store_node(
         content := config("gpu01", accept=[{"workload": "solver", "min": 1950}]), "gpu01", [1949.98] * 3

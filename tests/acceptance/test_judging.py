@@ -369,6 +369,6 @@ def test_the_report_names_a_node_that_was_dropped_and_one_that_needed_a_retry():
     store_fleet(content, gpu04=around(50))
     assert verdicts(shorter := config("gpu[01-03]")) == {}
     assert judged(shorter).notes == [
-        "Measured, but no longer listed, and so not judged: gpu04.",
+        "No longer listed in the study, and so not judged: gpu04.",
         "Had a run that failed, and that finished when it was tried again: gpu02.",
     ]

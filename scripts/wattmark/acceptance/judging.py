@@ -110,7 +110,7 @@ def _notes(fleet: Fleet, unlisted: list[str]) -> Iterator[str]:
     again = [member.name for member in fleet.members if member.series > 1]
     retried = [member.name for member in fleet.members if _was_retried(member)]
     for words, hosts in (
-        ("Measured, but no longer listed, and so not judged", unlisted),
+        ("No longer listed in the study, and so not judged", unlisted),
         ("Measured more than once, and judged by the last time", again),
         ("Had a run that failed, and that finished when it was tried again", retried),
     ):

@@ -122,8 +122,9 @@ def _summary(check: Check) -> list[str]:
     else:
         values = ["", clipped(" or ".join(map(str, commonest(each.value for each in outcomes)[:2])), 40), ""]
     limit = wording.limit_text(check, Outcome("pass", limit=limits[0])) if limits else ""
-    passed = sum(check.gravest(node)[0].verdict == "pass" for node in check.outcomes)
-    return [clipped(f"{_KINDS[check.kind]}: {check.title}", 200), clipped(limit, 50), *values, f"{passed:,}"]
+    verdicts = [check.gravest(node)[0].verdict for node in check.outcomes]
+    passed = "not checked" if set(verdicts) <= {"not_checked"} else f"{verdicts.count('pass'):,}"
+    return [clipped(f"{_KINDS[check.kind]}: {check.title}", 200), clipped(limit, 50), *values, passed]
 
 
 def _system(acceptance: Acceptance) -> dict[str, Any]:
@@ -164,7 +165,8 @@ def _system(acceptance: Acceptance) -> dict[str, Any]:
             "A result is the median of its repeats. A contract's limit has no tolerance: it is met if every "
             "repeat meets it, missed if every repeat misses it, and otherwise not decided.",
             f"Against the fleet, a node or a card passes within {study.tolerance:g}% of the median. "
-            "It fails if it is further behind, and noise cannot explain that in a fleet of this size.",
+            "It fails if it is further behind, and noise cannot explain that in a fleet of this size. "
+            "A result that other processes disturbed is left out of that median if it would lower it.",
             "Health is read from the driver before, during and after each run.",
         ),
     }
