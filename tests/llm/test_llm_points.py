@@ -227,6 +227,11 @@ def test_decoding_is_drawn_against_one_users_speed():
     assert rates.key[0].text == "a: batches 1, 8 and 32"
 
 
+def test_the_caption_claims_no_saving_of_energy_that_was_not_measured():
+    store_llm("a", {1: 1000, 8: 6400}, None)
+    assert "energy" not in plot("decode", "llm").caption
+
+
 def test_one_batch_size_draws_no_trade():
     store_llm("a", {1: 1000}, 480)
     assert "decode" not in plots("llm")

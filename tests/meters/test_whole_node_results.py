@@ -103,6 +103,7 @@ def test_where_the_watts_go():
     assert [[watts for watts, _ in bar.parts] for bar in panel.bars] == [[400, 100, 300], [600, 400]]
     assert (column(drawn, "rest_w"), column(drawn, "unsplit_w")) == ([300, None], [None, 400])
     assert "800 W: GPUs 50%, CPUs 12%" in words(drawn)
+    assert "Grey also holds the CPUs or GPUs that have no sensor." in drawn.notes
 
 
 def test_a_power_from_only_some_repeats_is_flagged_where_it_is_shown():
@@ -142,6 +143,8 @@ def test_decodings_joules_a_token_are_the_whole_nodes():
         (run.folder / "record.json").write_text(
             run.record.model_copy(update={"windows": windows}).model_dump_json()
         )
-    panel = plot("decode", "llm").panels[1]
+    drawn = plot("decode", "llm")
+    assert "for less energy" in drawn.caption
+    panel = drawn.panels[1]
     assert panel.y.label == "joules a token, whole node"
     assert [joules.median for _, joules in panel.curves[0].points] == [4, 0.5]

@@ -129,6 +129,11 @@ def test_the_closing_tables_rows_are_told_apart():
     assert works[:2] == ["resnet50, training, fp32, batch 64", "resnet50, training, fp32, batch 256"]
 
 
+def test_the_closing_table_says_what_each_power_covers():
+    store_point("node", [100], power_w=500, whole_node_w=800)
+    assert "500 W (cpu+gpu), 800 W (whole node)" in table_rows(load_results())[0]
+
+
 def test_a_long_table_keeps_the_best_work_on_every_system():
     for batch in range(1, 14):
         for system in "ab":

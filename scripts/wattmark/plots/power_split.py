@@ -21,6 +21,7 @@ PARTS = {
 }
 CAPTION = "The whole node's power over the timed steps, and how much of it the GPUs and the CPUs draw."
 NOTE = "The rest is what only the node's meter sees: fans, disks, network cards and power supplies."
+UNSPLIT_NOTE = "Grey also holds the CPUs or GPUs that have no sensor."
 
 
 def _parts_w(result: Result, whole_w: float) -> dict[str, float]:
@@ -66,4 +67,5 @@ def power_split(subject: Subject) -> Plot:
         panels.append(replace(bars(own), bars=stacks, key=key))
     lacking = len(subject.headlines) - len(metered)
     unmetered = f"There is no whole-node power for {counted(lacking, 'other result')}." if lacking else ""
-    return Plot("where the watts go", CAPTION, panels, [NOTE, unmetered, more])
+    unsplit = UNSPLIT_NOTE if "unsplit_w" in shown else ""
+    return Plot("where the watts go", CAPTION, panels, [NOTE, unsplit, unmetered, more])

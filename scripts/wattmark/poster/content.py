@@ -56,7 +56,7 @@ def content(results: Results, leading: list[Finding]) -> dict[str, Any]:
     waiting = some_of((clipped(system.label, 40) for system in results.systems if not system.runs), 4)
     nothing = f"Nothing has been measured yet{waiting and f' on {waiting}'}."
     if recorded:
-        nothing = "The numbers are in summary.csv. No figure of them fits here."
+        nothing = "The numbers are in summary.csv. The poster shows no figure of them."
     return {
         "title": " ".join(study_title(results).split()),
         "authors": poster.authors,

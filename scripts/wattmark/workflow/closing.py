@@ -49,7 +49,7 @@ def _row(result: Result, work: str, names: dict[str, str]) -> dict[str, str]:
         "system": names.get(result.system.name, result.system.name) + result.source.suffix,
         "on": f"{result.devices} {'CPU' if result.is_cpu else 'GPU'}{result.on_nodes}",
         "median": amount(result.value.median, result.unit.text) if result.value else "-",
-        "power": joined(*watts) or "-",
+        "power": joined(*watts).replace("_", " ") or "-",
         "flags": ", ".join(sorted(result.flags)),
     }
 

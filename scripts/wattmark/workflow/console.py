@@ -83,10 +83,9 @@ def _system_plan(survey: Survey, planned: SystemPlan, with_points: bool) -> list
     if not survey.due:
         where = f", from runs on {hosts}" if (hosts := measured_on(survey)) else ""
         return [*lines, f"{name}: nothing to measure; series {survey.series} is complete{where}."]
-    count = f"{len(survey.due)} of {len(survey.runs)}" if survey.node else f"at least {len(survey.due)}"
-    lines.append(
-        f"{name}: {count} runs to make {PLACES[survey.where]}; estimated time: {_time_needed(survey)}."
-    )
+    due = len(survey.due)
+    count = f"{due} of {len(survey.runs)} runs" if survey.node else f"at least {counted(due, 'run')}"
+    lines.append(f"{name}: {count} to make {PLACES[survey.where]}; estimated time: {_time_needed(survey)}.")
     points = {run.planned.point.key: run.planned for run in survey.due if survey.node and with_points}
     return lines + [f"    {line}" for line in _first_few(list(map(describe, points.values())), "the config")]
 

@@ -55,9 +55,11 @@ def decode(subject: Subject) -> Plot:
         )
         if whole or len({value.result.power.scope for value in costs}) == 1:
             panels += lines(costs, "batch_size", (x, Axis(label, is_log=True)), _curve, _batches)
+    has_power = any(value.result.widest_power.node_w for own in found for value in own)
+    saving = ", for less energy each" if has_power else ""
     caption = (
         "Decoding at each batch size. A larger batch lies further left: each user gets tokens more slowly, "
-        "and the node makes more of them in all, for less energy each."
+        f"and the node makes more of them in all{saving}."
     )
     return Plot("decoding for all users against one", caption, panels, [more])
 
