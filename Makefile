@@ -57,6 +57,7 @@ lint: setup
 check: lint
 	$(BIN)/pytest -m 'not slow and not alone' --numprocesses 2 --dist loadfile
 
+# One process more than CI has cores, since the cluster tests mostly wait.
 test: lint
 	$(BIN)/pytest -m alone
-	$(BIN)/pytest -m 'not alone' --numprocesses 2 --dist loadfile
+	$(BIN)/pytest -m 'not alone' --numprocesses 3 --dist loadfile
