@@ -233,6 +233,7 @@ def test_a_node_that_dies_fails_the_run_and_ends_the_allocation(folder, slurm_cl
         cluster.power_off("node2")
         assert "Run it again in another allocation" in wait()
         # A killed srun leaves a helper, which tells Slurm that the step has ended.
+        assert all(line.startswith("srun ") for line in leftovers(cluster, "node1", "node3"))
         wait_for(lambda: not leftovers(cluster, "node1", "node3"))
     (run,) = folder.runs()
     assert (run.record.status, run.record.reason.split(".")[0][:23]) == ("crashed", "node2 stopped answering")

@@ -4,6 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from wattmark import host_lists
 from wattmark.acceptance.cards import cards_of, changed_slots, node_of
@@ -93,10 +94,12 @@ def _numbered(checks: list[Check]) -> list[Check]:
     return numbered
 
 
-def _command(fleet: Fleet, name: str, has_runs: bool, options: Sequence[str]) -> str:
+def _command(fleet: Fleet, name: str, has_runs: bool, files: Sequence[Path], overrides: Sequence[str]) -> str:
     profile = ["--profile", "slurm"] if fleet.system.config.slurm else []
-    settings = [f"only={name}", *([f"rerun={name}"] if has_runs else [])]
-    return shlex.join(["wattmark", "run", *profile, *options, *settings])
+    same_files = ["--configfile", *map(str, files)] if files else []
+    settings = [each for each in overrides if not each.startswith(("only=", "rerun="))]
+    settings += [f"only={name}", *([f"rerun={name}"] if has_runs else [])]
+    return shlex.join(["wattmark", "run", *profile, *same_files, "--config", *settings])
 
 
 def _was_retried(member: Member) -> bool:
@@ -124,8 +127,10 @@ def _notes(fleet: Fleet, unlisted: list[str]) -> Iterator[str]:
     yield from list(dict.fromkeys(filter(None, split)))[:3]
 
 
-def judge(study: Study, store: Store, name: str, options: Sequence[str] = ("--config",)) -> Acceptance:
-    """`options` are those that `wattmark run` needs to find the same config, with `--config` as the last."""
+def judge(
+    study: Study, store: Store, name: str, files: Sequence[Path] = (), overrides: Sequence[str] = ()
+) -> Acceptance:
+    """`files` and `overrides` gave the config. The command that measures a node again repeats them."""
     nodes, is_fleet = _nodes(study, store, name)
     if not nodes:
         raise UserError(f"No node of {name} has been measured. Start with `wattmark run`.")
@@ -165,7 +170,9 @@ def judge(study: Study, store: Store, name: str, options: Sequence[str] = ("--co
                 ]
         report = NodeReport(node, [(check, check.gravest(node)) for check in checks], bool(member), [], "")
         is_concerned = report.verdict in ("fail", "undecided")
-        command = _command(fleet, member_name(name, node if is_fleet else None), is_concerned, options)
+        command = _command(
+            fleet, member_name(name, node if is_fleet else None), is_concerned, files, overrides
+        )
         reports.append(replace(report, differences=differences.of(member) if member else [], command=command))
     unlisted = [node for node in store.nodes_of(name) if node not in nodes] if is_fleet else []
     return Acceptance(fleet, checks, reports, list(_notes(fleet, unlisted)))

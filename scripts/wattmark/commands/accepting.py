@@ -61,13 +61,9 @@ def run(options: argparse.Namespace) -> int:
     from wattmark.acceptance.pdf import write_pdf
 
     study, store = load_study(options.configfile, read_overrides(options.config)), Store(paths.RESULTS)
-    same_config = ["--configfile", *map(str, options.configfile)] if options.configfile else []
-    same_config += [
-        "--config",
-        *(each for each in options.config if not each.startswith(("only=", "rerun="))),
-    ]
     with host_lock(alone=False):
-        judged = [judge(study, store, name, same_config) for name in _chosen(study, store, options.systems)]
+        names = _chosen(study, store, options.systems)
+        judged = [judge(study, store, name, options.configfile or (), options.config) for name in names]
         files.write_csv(judged, CSV)
         files.write_junit(judged, options.junit)
         write_pdf(judged, PDF)

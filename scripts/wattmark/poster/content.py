@@ -36,7 +36,8 @@ def highlights(found: list[Finding]) -> list[Finding]:
 
 
 def more_warnings(found: list[Finding]) -> str:
-    count = sum(finding.is_warning for finding in found if finding not in highlights(found))
+    shown = highlights(found)
+    count = sum(finding.is_warning for finding in found if finding not in shown)
     return f"report.html has {counted(count, 'more warning')}." if count else ""
 
 

@@ -101,10 +101,8 @@ def _flag_counts(results: list[Result]) -> str:
 
 def _flags(headlines: list[Result], numbers: list[Result]) -> str:
     """A figure also draws the `numbers` that are not counted, such as bursts."""
-    total, doubts = (
-        counted(len(headlines), "result"),
-        _flag_counts([each for each in headlines if each.value]),
-    )
+    total = counted(len(headlines), "result")
+    doubts = _flag_counts([result for result in headlines if result.value])
     absences = _flag_counts([result for result in headlines if not result.value])
     has_marks = any(result.flags for result in numbers)
     return sentences(

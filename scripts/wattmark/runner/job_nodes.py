@@ -204,7 +204,6 @@ class _JobRecording(Recording):
 
 def _doubted(share: NodeShare, window: Window, clock_error_s: float) -> NodeShare:
     length_s = (window.end_s or 0) - (window.start_s or 0)
-    is_loose = (
-        share.power.node_w or share.power.whole_node_w
-    ) and clock_error_s > LOOSEST_CLOCK_SHARE * length_s
+    has_power = share.power.node_w or share.power.whole_node_w
+    is_loose = has_power and clock_error_s > LOOSEST_CLOCK_SHARE * length_s
     return share.model_copy(update={"flags": sorted([*share.flags, "loose_clock"])}) if is_loose else share
