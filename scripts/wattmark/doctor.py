@@ -170,7 +170,7 @@ def _backend(name: str, node: Node) -> Finding:
     if has_run:
         return Finding(True, f"{name}: {said}")
     # Installing again mends neither a compiler nor a driver.
-    how = how_to_set_up() if said.startswith(("ModuleNotFoundError", "ImportError")) else "Mend that"
+    how = how_to_set_up() if said.startswith(("ModuleNotFoundError", "ImportError")) else "Fix that error"
     return Finding(False, f"{name} does not start ({said}). {how}, or choose another `backend`.")
 
 

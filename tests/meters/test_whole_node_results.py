@@ -103,7 +103,7 @@ def test_where_the_watts_go():
     assert [[watts for watts, _ in bar.parts] for bar in panel.bars] == [[400, 100, 300], [600, 400]]
     assert (column(drawn, "rest_w"), column(drawn, "unsplit_w")) == ([300, None], [None, 400])
     assert "800 W: GPUs 50%, CPUs 12%" in words(drawn)
-    assert "Grey also holds the CPUs or GPUs that have no sensor." in drawn.notes
+    assert "The grey part includes any CPUs or GPUs that have no power sensor." in drawn.notes
 
 
 def test_a_power_from_only_some_repeats_is_flagged_where_it_is_shown():

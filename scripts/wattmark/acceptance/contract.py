@@ -105,8 +105,8 @@ def matching(fleet: Fleet, limit: Limit) -> list[Result]:
     units = sorted({metric.unit.text for result in found if (metric := _metric(limit, result))})
     if units[1:] and (limit.min, limit.max) != (None, None):
         raise UserError(
-            f"{rule} matches results of {system} in {units[0]} and in {units[1]}, and one figure cannot "
-            "be a limit for both. Narrow it with `where` or `metric`."
+            f"{rule} matches results of {system} in {units[0]} and in {units[1]}, and one limit cannot "
+            "apply to both. Narrow it with `where` or `metric`."
         )
     return found
 

@@ -147,7 +147,7 @@ def judge(
     ]
     checks += _only_where("records are whole", damaged, fleet)
     changed = {
-        node: f"The card at {slots[0]}, or its firmware, changed between its runs. Make them all again."
+        node: f"The card at {slots[0]}, or its firmware, changed between runs. Measure the node again."
         for node, member in members.items()
         if (slots := changed_slots(member))
     }

@@ -45,7 +45,7 @@ def _same(title: str, facts: list[Fact], fleet: Fleet, have_more: Collection[str
             others = " or ".join([each for each in usual if each != fact][:3])
             where = "as many others have" if fact in usual else "most have"
             detail = f"Its {title} is {fact}, and {where} {others}."
-            detail += " It may be they that lack a part." if node in have_more else ""
+            detail += " The other nodes may be missing a part." if node in have_more else ""
             is_open = fact in usual or node in have_more
             outcome = Outcome("undecided" if is_open else "fail", detail, fact, others, card)
         outcomes.setdefault(node, []).append(outcome)

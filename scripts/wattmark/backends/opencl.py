@@ -18,7 +18,7 @@ GPU_PLATFORMS = {"nvidia": "NVIDIA CUDA", "amd": "AMD Accelerated Parallel Proce
 POCL = "PoCL (`pyopencl[pocl]` on x86-64; on ARM, your distribution's or conda-forge's package)"
 OLD_POCL = (
     "The installed PoCL is too old to compile for this CPU. Install conda-forge's `pocl-cpu`, set "
-    "OCL_ICD_VENDORS to its folder etc/OpenCL/vendors, and use `rerun=`."
+    "OCL_ICD_VENDORS to its folder etc/OpenCL/vendors, and run again with `--config rerun=SYSTEM`."
 )
 
 

@@ -21,7 +21,7 @@ PARTS = {
 }
 CAPTION = "The whole node's power over the timed steps, and how much of it the GPUs and the CPUs draw."
 NOTE = "The rest is what only the node's meter sees: fans, disks, network cards and power supplies."
-UNSPLIT_NOTE = "Grey also holds the CPUs or GPUs that have no sensor."
+UNSPLIT_NOTE = "The grey part includes any CPUs or GPUs that have no power sensor."
 
 
 def _parts_w(result: Result, whole_w: float) -> dict[str, float]:

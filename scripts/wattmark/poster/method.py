@@ -108,7 +108,7 @@ def _flags(headlines: list[Result], numbers: list[Result]) -> str:
     return sentences(
         "Hollow markers and hatched bars are flagged." if has_marks else "",
         doubts and f"Of {total}: {doubts}.",
-        "Only lesser numbers, such as bursts, have a flag." if has_marks and not doubts else "",
+        "None of the main results is flagged." if has_marks and not doubts else "",
         f"Of {total}, none is flagged." if numbers and not has_marks else "",
         absences and f"Results that lack a number: {absences}.",
     )

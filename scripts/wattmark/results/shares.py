@@ -62,7 +62,7 @@ def past_the_limit(shares: Iterable[Share]) -> str:
     if all(round(share.percent.median) <= 100 for share in shares):
         return ""
     return (
-        "Over 100% means that the work beat the test of that limit, "
+        "Over 100% means that the work ran faster than the benchmark that measured the limit, "
         "or needed fewer operations or bytes than were counted."
     )
 

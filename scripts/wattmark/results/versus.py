@@ -41,8 +41,8 @@ class Versus:
 def energy_scopes(pairs: Iterable[Versus]) -> str:
     """A sentence on the power behind their energies, if they have any."""
     scopes = list(dict.fromkeys(POWER_SCOPES[pair.scope] for pair in pairs if pair.scope))
-    alike = ", the same on both sides of a row" if scopes[1:] else ""
-    return f"Energy is from {' or from '.join(scopes)}{alike}." if scopes else ""
+    alike = " Within a row, both systems use the same one." if scopes[1:] else ""
+    return f"Energy is from {' or from '.join(scopes)}.{alike}" if scopes else ""
 
 
 def _ratio(above: Spread, below: Spread) -> Spread:

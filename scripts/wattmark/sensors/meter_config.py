@@ -93,7 +93,7 @@ class Meter(Section):
         elif self.command and HOST not in self.command and not _IN_BAND_IPMI.match(self.command):
             return (
                 "Put {host} in the command, as in 'pdu-read --outlet {host}'. "
-                "If it already reads the node that it runs on, say so by starting it with NODE={host}"
+                "If the command already reads the node that it runs on, put NODE={host} in front of it"
             )
         return None
 

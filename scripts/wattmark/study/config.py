@@ -179,7 +179,7 @@ class System(Section):
     @model_validator(mode="after")
     def _a_meter_for_each_node(self) -> "System":
         if self.each_node and self.meter and (remedy := self.meter.remedy_for_several_nodes):
-            raise ValueError(f"with `each_node`, every node would be given one `meter`'s power. {remedy}")
+            raise ValueError(f"with `each_node`, all nodes would read the same `meter`. {remedy}")
         return self
 
     @model_validator(mode="after")
